@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What every shared header needs, whether built for BPF, the kernel or user space. */
+#ifndef XROCE_TYPES_H
+#define XROCE_TYPES_H
+
+#include <linux/types.h>
+#include <asm/byteorder.h>
+#ifndef __KERNEL__
+#include <stdbool.h>
+#include <stddef.h>
+#endif
+
+#define XR_INLINE static inline __attribute__((always_inline, unused))
+#define XR_CACHE_LINE 64
+#define XR_LINE_ALIGNED __attribute__((aligned(XR_CACHE_LINE)))
+#define XR_ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define XR_ROUND_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+#define XR_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define XR_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* One access, which the compiler may not repeat or split: for memory that others write. */
+#define XR_READ_ONCE(place) (*(const volatile typeof(place) *)&(place))
+#define XR_WRITE_ONCE(place, value) (*(volatile typeof(place) *)&(place) = (value))
+
+#define XR_MAC_LEN 6
+
+#endif
