@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#
+# A suite's rules.mk adds to test-programs, or to sanitized-programs what is
+# to be built under $(BUILD)/san with ASan and UBSan.
+
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+TEST_PACKAGES := build test $(notdir $(wildcard tools/setup/packages/guest))
+
+.PHONY: test test-programs sanitized sanitized-programs
+
+# A second make, because this one was parsed before the packages were there.
+test:
+	tools/setup/install-packages $(TEST_PACKAGES)
+	$(MAKE) -j$(shell nproc) test-programs
+	@BUILD=$(BUILD) tests/run $(SUITES)
+
+test-programs: all sanitized
+
+sanitized:
+	$(MAKE) BUILD=$(BUILD)/san CFLAGS='$(SANITIZE)' sanitized-programs
+
+include $(wildcard tests/*/rules.mk)
