@@ -99,4 +99,17 @@ XR_INLINE void xr_gid_multicast_mac(const union xr_gid *group, __u8 *mac)
 	}
 }
 
+/*
+ * An entry is identified by GID, type and netdev, whatever its index. An address handle keeps this
+ * digest of the three, so that it can never send from whatever takes its source's place.
+ */
+XR_INLINE __u64 xr_gid_entry_id(const struct xr_gid_entry *entry)
+{
+	const __u64 odd = 0x9e3779b97f4a7c15;
+	__u64 id = ((__u64)entry->ifindex << 2 | entry->type) * odd;
+
+	id = (id ^ id >> 32 ^ entry->gid.half[0]) * odd;
+	return (id ^ id >> 32 ^ entry->gid.half[1]) * odd;
+}
+
 #endif

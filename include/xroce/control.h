@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The control protocol: one request and one reply at a time on a SOCK_SEQPACKET connection to the
+ * abstract address "xroce/N", which belongs to the network namespace.
+ */
+#ifndef XROCE_CONTROL_H
+#define XROCE_CONTROL_H
+
+#include <xroce/maps.h>
+
+#define XR_CONTROL_VERSION 1
+#define XR_DEVICE_PREFIX "xroce"
+#define XR_PORT_NUMBER 1
+#define XR_MAX_DESCRIPTORS 4
+
+/* New operations go at the end. */
+enum xr_operation {
+	/* For anyone. */
+	XR_QUERY_PORT, /* replies with struct xr_port_info */
+	XR_REPORT, /* passes a file of JSON */
+
+	/* These bind the connection to a context, which ends when it closes. */
+	XR_OPEN, /* passes enum xr_context_descriptor */
+	XR_RESUME, /* passes XR_FD_EVENTS */
+
+	/* On the connection's context. */
+	XR_GROW_RING, /* passes the ring that replaces the last */
+	XR_CREATE_CHANNEL, /* passes a ring buffer that XDP writes to wake the program */
+	XR_DESTROY_CHANNEL,
+	XR_CREATE_QP,
+	XR_MODIFY_QP, /* a controlled Q_Key takes a raw socket, as proof of CAP_NET_RAW */
+	XR_QUERY_QP,
+	XR_DESTROY_QP,
+	XR_CREATE_AH,
+	XR_DESTROY_AH,
+	XR_ATTACH,
+	XR_DETACH,
+
+	/* For root. */
+	XR_ADD_PKEY,
+	XR_DELETE_PKEY,
+	XR_CAPTURE, /* passes a ring buffer that fills until the connection closes */
+	XR_UNLOAD,
+	XR_HAND_OVER, /* passes the listening socket; the service then exits */
+
+	XR_OPERATION_COUNT
+};
+
+enum xr_context_descriptor {
+	XR_FD_EVENTS, /* readable when the port has changed, closed when the service ends */
+	XR_FD_SEND_RING,
+	XR_FD_TAP,
+	XR_FD_LINK, /* keeps XDP on the tap when the service is gone */
+};
+
+enum xr_report {
+	XR_REPORT_STATUS,
+	XR_REPORT_STATS,
+	XR_REPORT_GIDS,
+	XR_REPORT_PKEYS,
+	XR_REPORT_AHS,
+	XR_REPORT_QPS,
+	XR_REPORT_COUNT
+};
+
+struct xr_context_claim {
+	__u32 context;
+	__u32 ring_version;
+	__u8 secret[16];
+};
+
+#define XR_SET_QKEY 1
+#define XR_SET_PKEY_INDEX 2
+#define XR_SET_PSN 4
+
+struct xr_qp_settings {
+	__u32 qpn;
+	__u32 set; /* XR_SET_*; the state is always set */
+	__u32 state;
+	__u32 qkey;
+	__u32 psn;
+	__u16 pkey_index;
+	__u16 receive_queue; /* these three at creation only */
+	__u16 receive_cq;
+	__u8 block_own_multicast;
+};
+
+union xr_arguments {
+	__u8 bytes[56];
+	__u32 number; /* of a report, channel, QP or AH; a P_Key; ring blocks; whether to force */
+	struct xr_context_claim claim;
+	struct xr_qp_settings qp;
+	struct xr_av av;
+	struct {
+		__u32 number;
+		__u32 route;
+	} ah;
+	struct {
+		union xr_gid gid;
+		__u32 qpn;
+	} membership;
+};
+
+struct xr_control_request {
+	__u32 version;
+	__u32 operation;
+	union xr_arguments arguments;
+};
+
+struct xr_control_reply {
+	__u32 version;
+	__u32 error; /* an errno, or 0 */
+	union xr_arguments result;
+};
+
+/* Follows the reply to XR_QUERY_PORT in the same message. */
+struct xr_port_info {
+	__be64 guid;
+	__u32 ifindex;
+	__u32 mtu;
+	__u32 speed_mbps; /* 0 when unknown */
+	__u32 link_changes;
+	__u32 gid_changes;
+	__u32 pkey_changes;
+	__u64 pkey_violations;
+	__u64 qkey_violations;
+	__u16 lid;
+	__u8 lmc;
+	__u8 infiniband;
+	__u8 link_up;
+	__u8 reserved[11];
+	__u16 pkeys[XR_MAX_PKEYS];
+	struct xr_gid_entry gids[XR_MAX_GIDS]; /* a zero GID marks a hole */
+};
+
+_Static_assert(sizeof(struct xr_control_request) == 64, "requests have one size");
+
+#endif

@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The keys and values of a port's maps, which the service writes and XDP reads. They outlive the
+ * service, so they hold all that its successor needs.
+ */
+#ifndef XROCE_MAPS_H
+#define XROCE_MAPS_H
+
+#include <xroce/ah.h>
+#include <xroce/counters.h>
+
+/* Covers this file, counters.h and the structures that they embed. */
+#define XR_MAPS_VERSION 1
+
+/* The maps that make up a port's state; each is named xr_NAME. */
+#define XR_STATE_MAPS(X)                                                                           \
+	X(port)                                                                                    \
+	X(gids)                                                                                    \
+	X(addresses)                                                                               \
+	X(ahs)                                                                                     \
+	X(qps)                                                                                     \
+	X(groups)                                                                                  \
+	X(contexts)                                                                                \
+	X(send_rings)                                                                              \
+	X(recv_rings)                                                                              \
+	X(channels)                                                                                \
+	X(counters)                                                                                \
+	X(capture)
+
+#define XR_MAP_ENUMERATOR(name) XR_MAP_##name,
+
+enum xr_map {
+	XR_STATE_MAPS(XR_MAP_ENUMERATOR) XR_MAP_COUNT
+};
+
+enum xr_mode {
+	XR_MODE_AUTO,
+	XR_MODE_NATIVE,
+	XR_MODE_GENERIC,
+};
+
+/* How to find a port's state. This part is the same in every version. */
+struct xr_port_header {
+	__u32 version;
+	__u32 device; /* the N of xroceN */
+	__u64 netns_cookie;
+	__u32 ifindex; /* 0 for an InfiniBand port */
+	__u32 unloaded;
+};
+
+/* What `xroce load` was asked for. */
+struct xr_port_config {
+	__u64 rate_mbps; /* or XR_RATE_OF_LINK, or 0 for no pacing */
+	enum xr_mode mode;
+	__u32 group; /* that may use the port, or XR_ANY_GROUP */
+	__u16 lid;
+	__u8 lmc;
+	bool infiniband;
+	bool roce_v1;
+	bool answer_pings;
+	__u8 reserved[10];
+};
+
+#define XR_RATE_OF_LINK (~0ULL)
+#define XR_ANY_GROUP (~0U)
+
+struct xr_port {
+	struct xr_port_header header;
+	struct xr_port_config config;
+	__u32 map_ids[24]; /* by enum xr_map */
+	__u32 receive_prog_id;
+	__u32 taps_made; /* ifindexes of taps are never reused, even by the next service */
+	enum xr_mode receive_mode;
+	__u32 link_changes;
+	__u32 pkey_changes;
+
+	/* Read for every packet or doorbell. */
+	__u32 mtu XR_LINE_ALIGNED;
+	__u32 gid_changes;
+	__u32 active_slave; /* of a bond that has one */
+	__u32 picoseconds_per_byte; /* 0 when not paced */
+	enum xr_mode send_mode;
+	bool generic_fan_out; /* the kernel gives each generic clone its own data */
+	bool link_up;
+	bool capturing;
+	__u16 pkeys[XR_MAX_PKEYS];
+
+	__u64 link_free_at XR_LINE_ALIGNED; /* when all that was paced will have left, in ns */
+};
+
+/*
+ * xr_addresses: the destinations that are ours, as they appear in a frame. With a zero GID and
+ * MAC, a VLAN and framing on which we take multicast.
+ */
+struct xr_address {
+	union xr_gid gid;
+	__u8 mac[XR_MAC_LEN];
+	__u16 vlan;
+	enum xr_gid_type type;
+	__u32 reserved;
+};
+
+/* A context is named by its place in xr_contexts. Place 0 stays empty: it marks what is free. */
+struct xr_context {
+	__u32 tap_ifindex; /* 0 when the place is free */
+	__u32 link_id; /* of the XDP program on the tap */
+	__u32 uid;
+	__u32 pid;
+	__u32 ring_blocks;
+	__u32 reserved;
+	__u64 paced_until;
+	__u8 secret[16]; /* by which its program claims it from the next service */
+	char command[16];
+};
+
+XR_INLINE __u32 xr_context_of_tap(__u32 ifindex)
+{
+	return ifindex % XR_PORT_CONTEXTS;
+}
+
+/* The key of xr_channels. */
+struct xr_channel_key {
+	__u32 context;
+	__u32 channel;
+};
+
+enum xr_route {
+	XR_ROUTE_WIRE,
+	XR_ROUTE_LOOPBACK,
+	XR_ROUTE_MULTICAST, /* the wire, and each local member */
+	XR_ROUTE_NONE,
+};
+
+struct xr_ah {
+	struct xr_av av;
+	__u64 source_id; /* xr_gid_entry_id() */
+	__u32 context;
+	enum xr_route route;
+	__u8 path_hop_limit; /* as sent: the route's for unicast RoCE v2, else the vector's */
+} XR_LINE_ALIGNED;
+
+/* The values are those of enum ibv_qp_state. */
+enum xr_qp_state {
+	XR_QP_RESET,
+	XR_QP_INIT,
+	XR_QP_RTR,
+	XR_QP_RTS,
+	XR_QP_SQD,
+	XR_QP_SQE,
+	XR_QP_ERR,
+};
+
+XR_INLINE bool xr_qp_state_receives(enum xr_qp_state state)
+{
+	return state >= XR_QP_RTR && state <= XR_QP_SQE;
+}
+
+/* Senders and receivers each count on a cache line of their own. */
+struct xr_qp {
+	__u32 qpn; /* 0 when the place is free */
+	__u32 context;
+	enum xr_qp_state state;
+	__u32 qkey;
+	__u16 pkey;
+	__u16 pkey_index;
+	__u16 receive_queue; /* these two index the context's send ring */
+	__u16 receive_cq;
+	bool block_own_multicast;
+	__u32 uses; /* of this place, so that numbers are slow to come round again */
+
+	__u32 psn XR_LINE_ALIGNED;
+	__u64 tx_messages;
+
+	__u64 rx_messages XR_LINE_ALIGNED;
+	struct xr_drops drops XR_LINE_ALIGNED;
+};
+
+/* Soft-RoCE's numbers end at 2^20; those above are ours. */
+#define XR_FIRST_QPN ((1 << 20) + XR_PORT_QPS)
+
+XR_INLINE __u32 xr_qp_place(__u32 qpn)
+{
+	return qpn % XR_PORT_QPS;
+}
+
+XR_INLINE __u32 xr_qpn_make(__u32 place, __u32 uses)
+{
+	const __u32 rounds = (XR_MULTICAST_QPN - XR_FIRST_QPN) / XR_PORT_QPS;
+
+	return XR_FIRST_QPN + uses % rounds * XR_PORT_QPS + place;
+}
+
+/* xr_groups, by multicast GID. */
+struct xr_group {
+	__u32 count;
+	__u32 qpns[XR_MAX_GROUP_MEMBERS];
+};
+
+enum xr_direction {
+	XR_SENT,
+	XR_RECEIVED,
+	XR_LOOPED_BACK,
+};
+
+/* A record in xr_capture's ring buffer; it ends with the packet. */
+struct xr_captured {
+	__u64 monotonic_ns;
+	enum xr_direction direction;
+	enum xr_drop drop;
+	__u32 length; /* before any truncation */
+	__u32 reserved;
+	__u8 packet[XR_MAX_PAYLOAD + 2 * XR_HEADER_ALLOWANCE];
+};
+
+#endif

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The memory that a verbs context shares with XDP, and the doorbell. The program can write all of
+ * it at any time: XDP reads each field once and bounds it, and a lie harms the liar alone.
+ */
+#ifndef XROCE_RING_H
+#define XROCE_RING_H
+
+#include <xroce/wire.h>
+
+#define XR_RING_VERSION 1
+
+#define XR_BATCH 64 /* requests that a doorbell can announce */
+#define XR_FAN_OUT 32 /* frames that one doorbell can become */
+
+enum xr_doorbell_operation {
+	XR_DOORBELL_SEND,
+	XR_DOORBELL_SEND_GENERIC, /* written so that the kernel takes the generic path */
+	XR_DOORBELL_DISCARD, /* neither path reaches the link: count what was meant for it */
+	XR_DOORBELL_COUNT_DROP, /* the library refused a message that XDP had delivered */
+};
+
+/* The frame written to the tap. For the wire, it is padded to xr_doorbell_length(). */
+struct xr_doorbell {
+	__u8 version;
+	__u8 operation;
+	__u8 first; /* the requests from first up to end */
+	__u8 end;
+	__u32 qpn; /* these two for XR_DOORBELL_COUNT_DROP */
+	__u32 drop;
+	__u32 reserved;
+};
+
+/* Frames are clones of the doorbell and can only shrink. */
+XR_INLINE __u32 xr_doorbell_length(__u32 longest_payload)
+{
+	return xr_padded(longest_payload) + XR_HEADER_ALLOWANCE;
+}
+
+struct xr_doorbell_answer {
+	bool heard;
+	bool generic; /* the port's frames must take the generic path */
+	__u8 frames; /* how many the kernel was asked for */
+	__u32 wait_ns; /* until the link has room for more */
+};
+
+enum xr_send_status {
+	XR_SEND_PENDING,
+	XR_SEND_DONE,
+	XR_SEND_NEEDS_CRC, /* the destination is not local: prepare it for the wire and retry */
+	XR_SEND_NO_SOURCE,
+	XR_SEND_TOO_LONG,
+	XR_SEND_REFUSED,
+};
+
+/* Of requests and slots. */
+#define XR_HAS_IMMEDIATE 0x01
+#define XR_SOLICITED 0x02
+#define XR_HAS_CRC 0x04
+#define XR_HAS_GRH 0x08 /* slots only */
+#define XR_LOCAL_COPIES_MADE 0x10 /* requests only: multicast that has yet to reach the wire */
+
+/*
+ * The ICRC is linear, so the work is split. The library runs a CRC register from zero over the
+ * padded payload, where it has vector instructions; XDP does the headers and combines the two.
+ */
+struct xr_request {
+	__u32 qpn;
+	__u32 ah;
+	__u32 dest_qpn;
+	__u32 qkey;
+	__be32 immediate;
+	__u32 payload_crc;
+	__u16 payload_line;
+	__u16 length;
+	__u8 flags;
+	__u8 status; /* enum xr_send_status */
+	__u16 reserved;
+};
+
+/* A message needs a credit; the library grants one for each receive posted. */
+struct xr_credits {
+	__u32 taken;
+	__u32 granted_seen; /* spares XDP the library's cache line while credits last */
+};
+
+/* An armed CQ's word: one of these, and its channel above them. */
+#define XR_ARMED_SOLICITED 1
+#define XR_ARMED_ANY 2
+#define XR_ARMED_CHANNEL_SHIFT 2
+
+#define XR_SEND_BYTES ((__u64)XR_BATCH * XR_MAX_PAYLOAD)
+
+/* XDP runs inside the doorbell's write(), so every batch starts afresh at request 0. */
+struct xr_send_ring {
+	struct xr_doorbell_answer answer XR_LINE_ALIGNED;
+	struct xr_request requests[XR_BATCH] XR_LINE_ALIGNED;
+	__u32 granted[XR_CONTEXT_RECEIVE_QUEUES];
+	struct xr_credits credits[XR_CONTEXT_RECEIVE_QUEUES];
+	__u32 armed[XR_CONTEXT_CQS];
+	__u8 payload[XR_SEND_BYTES + XR_MAX_PAYLOAD];
+};
+
+/* One received message. */
+struct xr_slot {
+	__u32 sequence; /* its place in the ring plus one, written last */
+	__u32 qpn;
+	__u32 source_qpn : 24;
+	__u32 sl : 8;
+	__be32 immediate;
+	union {
+		__u32 payload_crc; /* with XR_HAS_CRC: what the ICRC says it must be */
+		struct { /* without */
+			__u16 slid;
+			__u16 dlid_path_bits;
+		};
+	};
+	__u16 length;
+	__u8 flags;
+	__u8 pad; /* bytes after the payload that the CRC covers */
+	struct xr_grh grh;
+};
+
+/* A place in a receive ring. Both halves run freely and are claimed in one step. */
+union xr_position {
+	struct {
+		__u32 slot;
+		__u32 line; /* of payload */
+	};
+	__u64 both;
+};
+
+#define XR_BLOCK_SLOTS 512U
+#define XR_BLOCK_LINES 4096U
+
+/*
+ * A receive ring is an array of a power of two of these, so that rings of every size fit one map
+ * of maps. A payload never wraps: it runs on past its block's last line.
+ */
+struct xr_block {
+	/* In the first block only. */
+	union xr_position head XR_LINE_ALIGNED;
+	union xr_position tail_seen;
+	__u32 blocks;
+	union xr_position tail XR_LINE_ALIGNED;
+
+	struct xr_slot slots[XR_BLOCK_SLOTS] XR_LINE_ALIGNED;
+	__u8 payload[XR_BLOCK_LINES * XR_CACHE_LINE + XR_MAX_PAYLOAD];
+};
+
+XR_INLINE __u32 xr_lines(__u32 bytes)
+{
+	return (bytes + XR_CACHE_LINE - 1) / XR_CACHE_LINE;
+}
+
+XR_INLINE __u32 xr_block_of_slot(__u32 slot, __u32 blocks)
+{
+	return slot / XR_BLOCK_SLOTS & (blocks - 1);
+}
+
+XR_INLINE __u32 xr_block_of_line(__u32 line, __u32 blocks)
+{
+	return line / XR_BLOCK_LINES & (blocks - 1);
+}
+
+XR_INLINE struct xr_slot *xr_block_slot(struct xr_block *block, __u32 slot)
+{
+	return &block->slots[slot % XR_BLOCK_SLOTS];
+}
+
+XR_INLINE __u8 *xr_block_payload(struct xr_block *block, __u32 line)
+{
+	return &block->payload[(__u64)(line % XR_BLOCK_LINES) * XR_CACHE_LINE];
+}
+
+XR_INLINE bool xr_ring_holds(union xr_position head, union xr_position tail, __u32 blocks)
+{
+	return head.slot - tail.slot <= blocks * XR_BLOCK_SLOTS &&
+	       head.line - tail.line <= blocks * XR_BLOCK_LINES;
+}
+
+_Static_assert(sizeof(struct xr_slot) == XR_CACHE_LINE, "a slot is one cache line");
+
+#endif

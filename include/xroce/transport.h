@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Control messages on their socket, for the library, the command and the service alike. */
+#ifndef XROCE_TRANSPORT_H
+#define XROCE_TRANSPORT_H
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <xroce/control.h>
+
+struct xr_descriptors {
+	int fd[XR_MAX_DESCRIPTORS];
+	unsigned int count;
+};
+
+union xr_descriptor_message {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(XR_MAX_DESCRIPTORS * sizeof(int))];
+};
+
+XR_INLINE void xr_descriptors_close(struct xr_descriptors *descriptors)
+{
+	while (descriptors->count)
+		close(descriptors->fd[--descriptors->count]);
+}
+
+XR_INLINE socklen_t xr_control_address(unsigned int device, struct sockaddr_un *address)
+{
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	return offsetof(struct sockaddr_un, sun_path) + 1 +
+	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "xroce/%u", device);
+}
+
+/* Anyone can bind an abstract address, so a peer that is not root gives -EPERM. */
+XR_INLINE int xr_connect(unsigned int device, struct ucred *service)
+{
+	/* Without blocking: an impostor need never accept. */
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un address;
+	socklen_t length = xr_control_address(device, &address);
+	socklen_t size = sizeof(*service);
+	int blocking = 0, error = -EPERM;
+
+	if (fd < 0)
+		return -errno;
+	if (connect(fd, (struct sockaddr *)&address, length) || ioctl(fd, FIONBIO, &blocking) ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, service, &size))
+		error = -errno;
+	else if (service->uid == 0)
+		return fd;
+	close(fd);
+	return error;
+}
+
+XR_INLINE int xr_send(int fd, struct iovec *parts, size_t count,
+		      const struct xr_descriptors *passed)
+{
+	struct msghdr message = { .msg_iov = parts, .msg_iovlen = count };
+	union xr_descriptor_message control = { .space = { 0 } };
+
+	if (passed && passed->count) {
+		size_t size = passed->count * sizeof(int);
+
+		control.header.cmsg_len = CMSG_LEN(size);
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&control.header), passed->fd, size);
+		message.msg_control = &control;
+		message.msg_controllen = CMSG_SPACE(size);
+	}
+	return TEMP_FAILURE_RETRY(sendmsg(fd, &message, MSG_NOSIGNAL)) < 0 ? -errno : 0;
+}
+
+/* Returns the message's whole length, even if it did not fit, or a negative errno. */
+XR_INLINE ssize_t xr_receive(int fd, struct iovec *parts, size_t count,
+			     struct xr_descriptors *passed)
+{
+	union xr_descriptor_message control;
+	struct msghdr message = {
+		.msg_iov = parts,
+		.msg_iovlen = count,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+	ssize_t length = TEMP_FAILURE_RETRY(recvmsg(fd, &message, MSG_CMSG_CLOEXEC | MSG_TRUNC));
+
+	passed->count = 0;
+	if (length < 0)
+		return -errno;
+	if (message.msg_controllen && control.header.cmsg_type == SCM_RIGHTS) {
+		passed->count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
+		memcpy(passed->fd, CMSG_DATA(&control.header), passed->count * sizeof(int));
+	}
+	if (length && !(message.msg_flags & MSG_CTRUNC))
+		return length;
+	xr_descriptors_close(passed);
+	return length ? -EMFILE : -ECONNRESET;
+}
+
+struct xr_call {
+	enum xr_operation operation;
+	union xr_arguments arguments;
+	struct xr_descriptors given;
+
+	union xr_arguments result;
+	struct xr_descriptors passed; /* the caller's to close */
+	struct xr_port_info *info; /* where XR_QUERY_PORT's answer goes */
+};
+
+/* Returns 0 or a negative errno: the service's, or -ECONNRESET if it is gone. */
+XR_INLINE int xr_call(int fd, struct xr_call *call)
+{
+	struct xr_control_request request = { XR_CONTROL_VERSION, call->operation,
+					      call->arguments };
+	struct xr_control_reply reply;
+	struct iovec out = { &request, sizeof(request) };
+	struct iovec in[] = { { &reply, sizeof(reply) }, { call->info, sizeof(*call->info) } };
+	ssize_t length = xr_send(fd, &out, 1, &call->given);
+
+	/* A service that turns a connection away says why before it closes. */
+	if (!length || length == -EPIPE)
+		length = xr_receive(fd, in, call->info ? 2 : 1, &call->passed);
+	if (length < 0)
+		return (int)length;
+	if (length < (ssize_t)sizeof(reply))
+		return -EPROTO;
+	call->result = reply.result;
+	return -(int)reply.error;
+}
+
+#endif
