@@ -1,0 +1,193 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Ways to take one sample. To add one, write a function from a Lab and keywords to a Sample."""
+import json
+import os
+import struct
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Iterable
+
+from .lab import (BENCH, NIC, PATIENCE, ROOT, UNDER_XROCE, Command, Failure, Lab, Link, Process,
+                  Wiring, run, wait_until)
+
+Sample = dict[str, float]
+
+CPU_COUNT = os.cpu_count() or 1
+SETTLE_SECONDS = 0.3
+UCX_PORT = 13337
+UCX_MESSAGES_PER_SECOND = 3_000_000
+KEPT = ("sent", "delivered", "out_of_order", "wrong_size", "rate", "loss", "sender_cpu_ns",
+        "receiver_cpu_ns", "samples", "p50_ns", "p99_ns", "p999_ns", "max_ns")
+
+
+def bench(lab: Lab, transport: str, *words: object, **options: object) -> Command:
+    return (*(UNDER_XROCE if transport == "verbs" else ()), BENCH, *words,
+            f"--transport={transport}", f"--seconds={lab.seconds}",
+            *(f"--{name}={value}" for name, value in options.items()), *lab.bench_options)
+
+
+def ends(lab: Lab, wiring: Wiring, loopback: bool) -> Link:
+    link = lab.link(wiring)
+    return Link(link.sender, link.sender) if loopback else link
+
+
+def exchange(lab: Lab, wiring: Wiring, transport: str, loopback: bool = False,
+             **options: object) -> Sample:
+    """xroce-bench's client against its server."""
+    link = ends(lab, wiring, loopback)
+    with link.receiver.start(lab.receiver_cpu, *bench(lab, transport, "server")) as server:
+        server.read()
+        command = bench(lab, transport, "client", link.receiver.address, **options)
+        with link.sender.start(lab.sender_cpu, *command, patience=PATIENCE + lab.seconds) as client:
+            try:
+                result = json.loads(client.finish())
+            except Failure as failure:
+                raise Failure(f"{failure}; server: {server.complaint() or 'silent'}") from None
+        server.finish()
+    if result["wrong_size"]:
+        raise Failure(f"{result['wrong_size']} messages arrived with the wrong size")
+    return {name: result[name] for name in KEPT if name in result}
+
+
+def into_xdp_drop(lab: Lab, wiring: Wiring, transport: str, senders: int = 1,
+                  **options: object) -> Sample:
+    """Senders on a CPU each, and a receiver that only counts frames."""
+    link = lab.link(wiring)
+    command = bench(lab, transport, "send", link.receiver.address, **options)
+    with ExitStack() as stack:
+        sink = stack.enter_context(link.receiver.start(lab.receiver_cpu, BENCH, "xdp", NIC, "drop"))
+        sink.read()
+        processes = [
+            stack.enter_context(link.sender.start(cpu, *command, patience=PATIENCE + lab.seconds))
+            for cpu in lab.cpus[:senders]]
+        for process in processes:
+            process.read()
+        start = time.monotonic()
+        for process in processes:
+            process.proceed()
+        results = [process.read() for process in processes]
+        seconds = time.monotonic() - start
+        dropped = json.loads(sink.finish())["dropped"]
+    if not dropped:
+        raise Failure("no frame reached the receiver's XDP program")
+    sent = sum(result["sent"] for result in results)
+    cpu_seconds = sum(result["sender_cpu_seconds"] for result in results)
+    return {"sent": sent, "delivered": dropped, "rate": dropped / seconds,
+            "loss": 1 - dropped / sent, "sender_cpu_ns": cpu_seconds * 1e9 / dropped}
+
+
+def external_pair(lab: Lab, link: Link, port: int, server: Command, client: Command) -> str:
+    """The output of any program's client, run once its server listens on a TCP port."""
+    with link.receiver.start(lab.receiver_cpu, *server) as serving:
+        wait_until(lambda: serving.child.poll() is not None
+                   or link.receiver.run("ss", "-Hltn", f"sport = {port}"), f"{server[0]} to listen")
+        if serving.child.returncode is not None:
+            raise serving.failure("ended before it listened")
+        with link.sender.start(lab.sender_cpu, *client, patience=PATIENCE + lab.seconds) as asking:
+            output = asking.finish()
+        serving.finish()
+    return output
+
+
+def ucx_shared_memory(lab: Lab, size: int) -> Sample:
+    link = ends(lab, Wiring(), loopback=True)
+    program = ("ucx_perftest", "-p", UCX_PORT)
+    output = external_pair(lab, link, UCX_PORT, program, (
+        *program, link.receiver.address, "-t", "am_bw", "-x", "posix", "-d", "memory",
+        "-D", "bcopy", "-s", size, "-n", max(1, int(lab.seconds * UCX_MESSAGES_PER_SECOND)),
+        "-f", "-v"))
+    # The last column of the last line is the overall message rate.
+    return {"rate": float(output.split()[-1].split(",")[-1])}
+
+
+def perftest_in_guest(_: Lab) -> dict[str, Sample]:
+    """Both devices' samples, because they must come from one boot."""
+    command = (ROOT / "tests/guest/run", "6.12", "tools/bench/perftest-in-guest")
+    with Process(command, patience=300) as guest:
+        return {name: {"rate": float(millions) * 1e6}
+                for name, millions in map(str.split, guest.finish().splitlines())}
+
+
+def foreign_frame(lab: Lab, wiring: Wiring) -> Sample:
+    """The NIC's XDP program alone, on a UDP datagram for this host that is not RoCE."""
+    link = lab.link(wiring)
+    nic = link.receiver.nic()
+    addresses = bytes(int(part) for host in (link.sender, link.receiver)
+                      for part in host.address.split("."))
+    frame = (bytes.fromhex(nic["address"].replace(":", "")) * 2 + b"\x08\x00"
+             + struct.pack("!BBHIBBH", 0x45, 0, 92, 0, 64, 17, 0) + addresses
+             + struct.pack("!4H", 9, 9, 72, 0) + bytes(64))
+    with link.receiver.start(lab.receiver_cpu, "bpftool", "--json", "prog", "run",
+                             "id", nic["xdp"]["prog"]["id"], "data_in", "-",
+                             "repeat", 2_000_000) as bpftool:
+        bpftool.child.stdin.write(frame)
+        result = json.loads(bpftool.finish())
+    xdp_pass = 2
+    if result["retval"] != xdp_pass:
+        raise Failure(f"a frame that is not ours got XDP verdict {result['retval']}")
+    return {"frame_ns": result["duration"]}
+
+
+def scheduler_totals(pids: Iterable[int]) -> tuple[int, int]:
+    """Nanoseconds on a CPU and times scheduled, over all threads."""
+    cpu_ns = wakeups = 0
+    for pid in pids:
+        for thread in Path(f"/proc/{pid}/task").glob("*/schedstat"):
+            ran, _, times = map(int, thread.read_text().split())
+            cpu_ns, wakeups = cpu_ns + ran, wakeups + times
+    return cpu_ns, wakeups
+
+
+def idle(lab: Lab, wiring: Wiring) -> dict[str, Sample]:
+    """The service, and a program that has posted single requests and now waits."""
+    link = lab.link(wiring)
+    command = (*bench(lab, "verbs", "send", link.receiver.address, batch=1), "--seconds=0.01")
+    with link.sender.start(lab.sender_cpu, *command) as program:
+        program.read()
+        program.proceed()
+        program.read()
+        time.sleep(SETTLE_SECONDS)
+        watched = {"service": set(link.sender.pids()) - {program.pid}, "program": {program.pid}}
+        if not watched["service"]:
+            raise Failure("no service process is in the namespace")
+        before = {name: scheduler_totals(pids) for name, pids in watched.items()}
+        seconds = 4 * lab.seconds
+        time.sleep(seconds)
+        after = {name: scheduler_totals(pids) for name, pids in watched.items()}
+    return {name: {"wakeups_per_s": (after[name][1] - before[name][1]) / seconds,
+                   "cpu_ns_per_s": (after[name][0] - before[name][0]) / seconds}
+            for name in watched}
+
+
+def footprint(pids: Iterable[int]) -> int:
+    """Bytes in the processes' private and shared memory, and in all BPF maps."""
+    total = sum(entry.get("bytes_memlock", 0) for entry in json.loads(run("bpftool", "-j", "map")))
+    for pid in pids:
+        with suppress(FileNotFoundError):
+            total += sum(int(line.split()[1]) * 1024
+                         for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+                         if line.startswith(("RssAnon", "RssShmem")))
+    return total
+
+
+def objects(lab: Lab, kind: str, **options: object) -> dict[str, Sample]:
+    """Time and memory per object, on a new device: one in use would have memory to reuse."""
+    samples = {}
+    with ExitStack() as stack:
+        host = lab.make_link(Wiring(xroce_sends=True), stack).sender
+        program = stack.enter_context(
+            host.start(lab.sender_cpu, *bench(lab, "verbs", "objects", kind, **options)))
+        program.read()
+        before = footprint(host.pids())
+        for step in "tenth", "limit":
+            program.proceed()
+            made = program.read()
+            if count := made["count"]:
+                samples[step] = {"count": count, "create_ns": made["ns"] / count,
+                                 "bytes": (footprint(host.pids()) - before) / count}
+    return samples
+
+
+def one_context(lab: Lab) -> Sample:
+    return objects(lab, "context", count=1)["limit"]
