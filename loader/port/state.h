@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A port's state: the maps that its programs share. Nothing is pinned; the programs hold them. */
+#ifndef XROCE_LOADER_STATE_H
+#define XROCE_LOADER_STATE_H
+
+#include <xroce/maps.h>
+
+struct port_state {
+	int fd[XR_MAP_COUNT];
+
+	/* The arrays, mapped. */
+	struct xr_port *port;
+	struct xr_context *contexts;
+	struct xr_qp *qps;
+	struct xr_ah *ahs;
+};
+
+/* Each of these returns 0 or a negative errno, and prints nothing. */
+
+int state_create(struct port_state *state, const struct xr_port_header *header);
+
+/*
+ * Lists the loaded ports of this network namespace by device number, whether or not their services
+ * run: port_map_ids[N] is 0 where there is no xroceN. Needs CAP_SYS_ADMIN, as does state_open().
+ */
+int state_list(struct xr_port_header headers[XR_MAX_DEVICES], __u32 port_map_ids[XR_MAX_DEVICES]);
+
+/* -EPROTO if the maps are of a version that this program cannot read. */
+int state_open(struct port_state *state, __u32 port_map_id);
+void state_close(struct port_state *state);
+
+/* Summed over the CPUs. */
+int state_counters(const struct port_state *state, struct xr_counters *total);
+
+/* A zero GID marks a hole. */
+void state_gids(const struct port_state *state, struct xr_gid_entry table[XR_MAX_GIDS]);
+
+#endif

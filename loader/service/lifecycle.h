@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Loading, upgrading and unloading a port. These print why they fail and return a negative errno. */
+#ifndef XROCE_LOADER_LIFECYCLE_H
+#define XROCE_LOADER_LIFECYCLE_H
+
+#include <xroce/maps.h>
+
+/* The fields of struct xr_port_config that the operator named. */
+enum load_option {
+	LOAD_MODE = 1 << 0,
+	LOAD_RATE = 1 << 1,
+	LOAD_GROUP = 1 << 2,
+	LOAD_ROCE_V1 = 1 << 3,
+	LOAD_ANSWER_PINGS = 1 << 4,
+};
+
+struct load_request {
+	const char *interface; /* NULL for an InfiniBand port */
+	struct xr_port_config config; /* defaults filled in */
+	unsigned int named; /* enum load_option */
+	bool foreground;
+};
+
+/*
+ * Returns once traffic can flow, or with foreground when the service ends. A port whose service
+ * has died is adopted; one that runs with other options than those named is refused.
+ */
+int port_load(const struct load_request *request);
+
+/* Replaces the programs and the service of xroceN with this executable's. */
+int port_upgrade(unsigned int device);
+
+/* Refuses while programs have the port open, unless forced. */
+int port_unload(unsigned int device, bool force);
+
+#endif
