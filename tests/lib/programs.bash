@@ -63,3 +63,32 @@ run_pair() {
 	run -0 verbs "$2" "${@:4}" "$3"
 	finish server
 }
+
+# start_receiver HOST: of tests/traffic. Sets RECEIVER_QPN.
+start_receiver() {
+	stage "$BUILD/tests/traffic/traffic"
+	start_verbs receiver "$1" traffic receive
+	eventually has_printed receiver '^qpn [0-9]+$'
+	RECEIVER_QPN=$(awk '{ print $2 }' "$STAGE/receiver.log")
+}
+
+# start_traffic FROM-HOST TO-HOST [SIZE]: a checked stream over IPv4, until finish_traffic.
+start_traffic() {
+	start_receiver "$2"
+	start_verbs sender "$1" traffic send 1 "10.0.0.$2" "$RECEIVER_QPN" "${3:-64}"
+	eventually has_printed sender flowing
+}
+
+# Fails if any message was lost, repeated, reordered or corrupt.
+finish_traffic() {
+	kill -TERM "${job_pids[sender]}"
+	finish sender && finish receiver
+}
+
+# stream FROM-HOST TO-HOST GID-INDEX ADDRESS SIZE COUNT: a checked stream, from start to end.
+stream() {
+	start_receiver "$2"
+	verbs "$1" traffic send "$3" "$4" "$RECEIVER_QPN" "$5" "$6"
+	finish receiver
+	has_printed receiver "^received $6$"
+}

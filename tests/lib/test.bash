@@ -60,6 +60,11 @@ eventually() {
 	done
 }
 
+# fails COMMAND...: unlike `!`, this can fail a test and be waited for.
+fails() {
+	! "$@" >/dev/null 2>&1
+}
+
 # listing_shows HOST LISTING JQ-CONDITION
 listing_shows() {
 	on "$1" xroce "$2" --json | jq -e "$3" >/dev/null
