@@ -31,7 +31,13 @@ finish() {
 	wait "$pid"
 }
 
-# stop JOB [SIGNAL]
+# terminate JOB: like finish, for one that runs until SIGTERM.
+terminate() {
+	kill -TERM "${job_pids[$1]}"
+	finish "$1"
+}
+
+# stop JOB [SIGNAL]: whatever its status.
 stop() {
 	kill "-${2:-KILL}" "${job_pids[$1]}" 2>/dev/null || true
 	finish "$1" 2>/dev/null || true
@@ -81,8 +87,7 @@ start_traffic() {
 
 # Fails if any message was lost, repeated, reordered or corrupt.
 finish_traffic() {
-	kill -TERM "${job_pids[sender]}"
-	finish sender && finish receiver
+	terminate sender && finish receiver
 }
 
 # stream FROM-HOST TO-HOST GID-INDEX ADDRESS SIZE COUNT: a checked stream, from start to end.
