@@ -6,7 +6,7 @@ DKMS_SOURCE := /usr/src/xroce-$(VERSION)
 .PHONY: kmod kmod-check install-dkms
 
 # $(call kbuild,SOURCE FOLDER,WORK FOLDER,KDIR[,ARGUMENTS])
-# Kbuild writes beside its sources, so it is given links to them. Our own flags are not for it.
+# Kbuild writes beside its sources, so it is given links to them. No BTF is needed, and so no pahole.
 define kbuild
 	@test -e $(3)/Makefile || { echo "no kernel headers in $(3):" \
 		"install linux-headers-$$(uname -r), or set KDIR" >&2; exit 1; }
