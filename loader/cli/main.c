@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The xroce command: finds the subcommand and turns its result into an exit status. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <xroce/types.h>
+
+#include "cli/command.h"
+#include "log.h"
+
+const char *argp_program_version = "xroce " XROCE_VERSION;
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "load", do_load, "Make an interface a RoCE UD device" },
+	{ "unload", do_unload, "Remove a device and all that it attached" },
+	{ "upgrade", do_upgrade, "Swap in this version under running programs" },
+	{ "run", do_run, "Run a libibverbs program on xroce's devices" },
+	{ "status", do_status, "List the devices" },
+	{ "stats", do_stats, "Show counters, and drops by reason" },
+	{ "gid", do_gid, "List or search the GID tables" },
+	{ "ah", do_ah, "List address handles" },
+	{ "qp", do_qp, "List queue pairs" },
+	{ "pkey", do_pkey, "List or change the P_Key tables" },
+	{ "capture", do_capture, "Write a device's packets to a file for Wireshark" },
+};
+
+static const struct command *command;
+static bool verbose;
+
+void usage_error(const char *format, ...)
+{
+	char cause[512];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(cause, sizeof(cause), format, arguments);
+	va_end(arguments);
+	fail(0, "%s; see `xroce %s%s--help`", cause, command ? command->name : "",
+	     command ? " " : "");
+	exit(EXIT_USAGE);
+}
+
+void take_only_argument(const char **place, const char *argument)
+{
+	if (*place)
+		usage_error("unexpected argument '%s'", argument);
+	*place = argument;
+}
+
+int require_root(const char *what)
+{
+	return geteuid() ? fail(-EPERM, "%s needs root; run it with sudo", what) : 0;
+}
+
+static error_t parse_shared(int key, char *argument, struct argp_state *state)
+{
+	(void)argument;
+	(void)state;
+	if (key != 'v')
+		return ARGP_ERR_UNKNOWN;
+	verbose = true;
+	return 0;
+}
+
+static const struct argp shared_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "verbose", 'v', NULL, 0, "Show what libbpf and libxdp have to say", -1 },
+			{ 0 },
+		},
+	.parser = parse_shared,
+};
+
+void parse_command(const struct argp *argp, unsigned int flags, int argc, char **argv, void *input)
+{
+	/* A parent without a parser hands its input to its first child. */
+	const struct argp_child children[] = { { .argp = argp }, { .argp = &shared_argp }, { 0 } };
+	const struct argp parent = { .children = children };
+
+	argp_parse(&parent, argc, argv, flags, NULL, input);
+	log_init(verbose);
+}
+
+static error_t parse_main(int key, char *argument, struct argp_state *state)
+{
+	int *position = state->input;
+
+	if (key == ARGP_KEY_NO_ARGS)
+		usage_error("name a command");
+	if (key != ARGP_KEY_ARG)
+		return ARGP_ERR_UNKNOWN;
+	for (size_t i = 0; i < XR_ARRAY_SIZE(commands); i++)
+		if (!strcmp(commands[i].name, argument))
+			command = &commands[i];
+	if (!command)
+		usage_error("there is no command '%s'", argument);
+	*position = state->next - 1;
+	state->next = state->argc;
+	return 0;
+}
+
+/* Returns where in argv the command is named. */
+static int find_command(int argc, char **argv)
+{
+	struct argp_option help[XR_ARRAY_SIZE(commands) + 2] = { { .doc = "Commands:",
+								   .group = 1 } };
+	const struct argp argp = {
+		.options = help,
+		.parser = parse_main,
+		.args_doc = "COMMAND [ARGUMENT...]",
+		.doc = "RDMA Unreliable Datagram over RoCE, in XDP, on an ordinary NIC.\v"
+		       "Examples:\n"
+		       "  sudo xroce load eth0\n"
+		       "  xroce run -- ibv_ud_pingpong -d xroce0 -g 1\n"
+		       "  xroce stats --help",
+		.children = (const struct argp_child[]){ { .argp = &shared_argp }, { 0 } },
+	};
+	int position = 0;
+
+	/* argp sorts within a group, so a group each keeps the table's order. */
+	for (size_t i = 0; i < XR_ARRAY_SIZE(commands); i++)
+		help[i + 1] = (struct argp_option){
+			.name = commands[i].name,
+			.flags = OPTION_DOC | OPTION_NO_USAGE,
+			.doc = commands[i].summary,
+			.group = i + 2,
+		};
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &position);
+	return position;
+}
+
+int main(int argc, char **argv)
+{
+	char name[32];
+	int position, error;
+
+	argp_err_exit_status = EXIT_USAGE;
+	position = find_command(argc, argv);
+	if (!command)
+		return EXIT_USAGE;
+
+	/* argp takes the name for its messages from here. */
+	snprintf(name, sizeof(name), "xroce %s", command->name);
+	argv[position] = name;
+	error = command->run(argc - position, argv + position);
+	if (!error && (fflush(stdout) || ferror(stdout)))
+		error = fail(-EIO, "cannot write the output: %m");
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
