@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* ibv_wr_*(): the calls build an ordinary chain, which ibv_wr_complete() posts whole. */
+#include "library.h"
+
+#define SEND_OPERATIONS (IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM)
+
+struct builder {
+	struct lock lock; /* from ibv_wr_start() to the end of the chain */
+	uint32_t count;
+	int error;
+	size_t stride;
+	/* Each request is followed by room for its SGEs and then for its inline data. */
+	struct ibv_send_wr requests[];
+};
+
+static struct qp *from_ex(struct ibv_qp_ex *ex)
+{
+	return container_of(ex, struct qp, ex);
+}
+
+static struct ibv_send_wr *request_at(struct builder *builder, uint32_t index)
+{
+	return (struct ibv_send_wr *)((char *)builder->requests + index * builder->stride);
+}
+
+/* The request being built, or NULL if the chain has failed or fails now for not being valid. */
+static struct ibv_send_wr *current_request(struct ibv_qp_ex *ex, bool valid)
+{
+	struct builder *builder = from_ex(ex)->builder;
+
+	if (!builder->error && (!valid || !builder->count))
+		builder->error = EINVAL;
+	return builder->error ? NULL : request_at(builder, builder->count - 1);
+}
+
+static void wr_start(struct ibv_qp_ex *ex)
+{
+	struct builder *builder = from_ex(ex)->builder;
+
+	lock_take(&builder->lock);
+	builder->count = 0;
+	builder->error = 0;
+}
+
+static void wr_abort(struct ibv_qp_ex *ex)
+{
+	lock_release(&from_ex(ex)->builder->lock);
+}
+
+static int wr_complete(struct ibv_qp_ex *ex)
+{
+	struct builder *builder = from_ex(ex)->builder;
+	int error = builder->error;
+
+	if (!error && builder->count)
+		error = post_send_whole(from_ex(ex), builder->requests, builder->count);
+	lock_release(&builder->lock);
+	return error;
+}
+
+static void begin_request(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode, __be32 immediate)
+{
+	struct builder *builder = from_ex(ex)->builder;
+	struct ibv_send_wr *wr;
+
+	if (builder->count == from_ex(ex)->cap.max_send_wr)
+		builder->error = ENOMEM;
+	if (builder->error)
+		return;
+	wr = request_at(builder, builder->count);
+	*wr = (struct ibv_send_wr){
+		.wr_id = ex->wr_id,
+		.sg_list = (struct ibv_sge *)(wr + 1),
+		.opcode = opcode,
+		.send_flags = ex->wr_flags & ~IBV_SEND_INLINE,
+		.imm_data = immediate,
+	};
+	if (builder->count)
+		request_at(builder, builder->count - 1)->next = wr;
+	builder->count++;
+}
+
+static void wr_send(struct ibv_qp_ex *ex)
+{
+	begin_request(ex, IBV_WR_SEND, 0);
+}
+
+static void wr_send_imm(struct ibv_qp_ex *ex, __be32 immediate)
+{
+	begin_request(ex, IBV_WR_SEND_WITH_IMM, immediate);
+}
+
+static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
+{
+	struct ibv_send_wr *wr = current_request(ex, true);
+
+	if (!wr)
+		return;
+	wr->wr.ud.ah = ah;
+	wr->wr.ud.remote_qpn = qpn;
+	wr->wr.ud.remote_qkey = qkey;
+}
+
+static void wr_set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv_sge *sges)
+{
+	struct ibv_send_wr *wr = current_request(ex, count <= from_ex(ex)->cap.max_send_sge);
+
+	if (!wr)
+		return;
+	wr->num_sge = count;
+	for (size_t i = 0; i < count; i++)
+		wr->sg_list[i] = sges[i];
+}
+
+static void wr_set_sge(struct ibv_qp_ex *ex, uint32_t lkey, uint64_t address, uint32_t length)
+{
+	wr_set_sge_list(ex, 1, &(struct ibv_sge){ address, length, lkey });
+}
+
+/* The program may reuse these buffers as soon as this returns. */
+static void wr_set_inline_data_list(struct ibv_qp_ex *ex, size_t count,
+				    const struct ibv_data_buf *buffers)
+{
+	const struct ibv_qp_cap *cap = &from_ex(ex)->cap;
+	struct ibv_send_wr *wr = current_request(ex, true);
+	uint32_t length = 0;
+	uint8_t *data;
+
+	if (!wr)
+		return;
+	data = (uint8_t *)(wr->sg_list + cap->max_send_sge);
+	for (size_t i = 0; i < count; i++) {
+		if (!current_request(ex, buffers[i].length <= cap->max_inline_data - length))
+			return;
+		memcpy(data + length, buffers[i].addr, buffers[i].length);
+		length += buffers[i].length;
+	}
+	wr->send_flags |= IBV_SEND_INLINE;
+	wr_set_sge(ex, 0, (uintptr_t)data, length);
+}
+
+static void wr_set_inline_data(struct ibv_qp_ex *ex, void *address, size_t length)
+{
+	wr_set_inline_data_list(ex, 1, &(struct ibv_data_buf){ address, length });
+}
+
+int builder_create(struct qp *qp, uint64_t operations)
+{
+	size_t stride = sizeof(struct ibv_send_wr) + qp->cap.max_send_sge * sizeof(struct ibv_sge) +
+			XR_ROUND_UP(qp->cap.max_inline_data, sizeof(uint64_t));
+	struct ibv_qp_ex *ex = &qp->ex;
+
+	if (operations & ~(uint64_t)SEND_OPERATIONS)
+		return unsupported("operations other than send and send with immediate");
+	qp->builder = calloc(1, sizeof(*qp->builder) + qp->cap.max_send_wr * stride);
+	if (!qp->builder)
+		return ENOMEM;
+	qp->builder->stride = stride;
+	ex->wr_start = wr_start;
+	ex->wr_abort = wr_abort;
+	ex->wr_complete = wr_complete;
+	ex->wr_send = wr_send;
+	ex->wr_send_imm = wr_send_imm;
+	ex->wr_set_ud_addr = wr_set_ud_addr;
+	ex->wr_set_sge = wr_set_sge;
+	ex->wr_set_sge_list = wr_set_sge_list;
+	ex->wr_set_inline_data = wr_set_inline_data;
+	ex->wr_set_inline_data_list = wr_set_inline_data_list;
+	return 0;
+}
+
+struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
+{
+	if (!is_ours(qp->context))
+		return REAL(ibv_qp_to_qp_ex)(qp);
+	return to_qp(qp)->builder ? &to_qp(qp)->ex : NULL;
+}

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+
+VERBS_OBJECTS := $(call objects,$(wildcard tools/verbs/*.c))
+
+all: $(BUILD)/libxroce-verbs.so
+
+$(VERBS_OBJECTS): XR_CPPFLAGS += -fPIC -fno-semantic-interposition -fno-plt
+
+# Never unloaded: its threads and fork handlers may outlive a dlclose().
+$(BUILD)/libxroce-verbs.so: $(VERBS_OBJECTS) tools/verbs/exports.map
+	$(COMPILE) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,defs,-z,nodelete \
+		-Wl,--version-script=tools/verbs/exports.map -o $@ $(VERBS_OBJECTS) -lisal
