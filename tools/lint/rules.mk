@@ -15,7 +15,7 @@ PYTHON_SOURCES = $(call sources,-name '*.py') $(shell grep -lE '^.!/.*python3$$'
 KERNEL_SOURCES = $(shell grep -l '<linux/module.h>' $(C_SOURCES)) $(wildcard kmod/*.c)
 TIDY_SOURCES = $(filter-out $(KERNEL_SOURCES),$(filter %.c,$(C_SOURCES)))
 TIDY_BPF_SOURCES = $(filter %.bpf.c,$(TIDY_SOURCES))
-TIDY_FLAGS = -std=gnu11 $(XR_CPPFLAGS) $(shell $(PKG_CONFIG) --cflags libnl-3.0)
+TIDY_FLAGS = -std=gnu11 $(XR_CPPFLAGS) $(LOADER_CPPFLAGS)
 TIDY_BPF_FLAGS = -std=gnu11 -target bpf -Iinclude -idirafter /usr/include/$(shell $(CC) -dumpmachine)
 
 # $(call tidy,SOURCES,FLAGS)
