@@ -77,8 +77,7 @@ XR_INLINE const __u8 *xr_av_dmac(const struct xr_av *av)
 /* One store, so that XDP never sees half of a next hop's new MAC. */
 XR_INLINE void xr_av_set_dmac(struct xr_av *av, const __u8 *dmac)
 {
-	typedef __u64 __attribute__((may_alias)) word_t;
-	volatile word_t *word = (void *)av->dmac;
+	volatile xr_word_t *word = (void *)av->dmac;
 	__u64 value = *word;
 
 	__builtin_memcpy(&value, dmac, XR_MAC_LEN);

@@ -40,8 +40,9 @@ enum xr_operation {
 	XR_ADD_PKEY,
 	XR_DELETE_PKEY,
 	XR_CAPTURE, /* passes a ring buffer that fills until the connection closes */
+	/* After either of these the service stands still, and exits when the connection closes. */
 	XR_UNLOAD,
-	XR_HAND_OVER, /* passes the listening socket; the service then exits */
+	XR_HAND_OVER, /* passes the listening socket */
 
 	XR_OPERATION_COUNT
 };

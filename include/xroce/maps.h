@@ -83,6 +83,7 @@ struct xr_port {
 	bool generic_fan_out; /* the kernel gives each generic clone its own data */
 	bool link_up;
 	bool capturing;
+	bool swapping; /* two receive programs may be behind the dispatcher */
 	__u16 pkeys[XR_MAX_PKEYS];
 
 	__u64 link_free_at XR_LINE_ALIGNED; /* when all that was paced will have left, in ns */

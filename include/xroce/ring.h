@@ -31,6 +31,9 @@ struct xr_doorbell {
 	__u32 reserved;
 };
 
+/* A longer doorbell may not fit the tap's page, and then takes the generic path by itself. */
+#define XR_NATIVE_DOORBELL 3400
+
 /* Frames are clones of the doorbell and can only shrink. */
 XR_INLINE __u32 xr_doorbell_length(__u32 longest_payload)
 {

@@ -22,6 +22,16 @@
 #define XR_READ_ONCE(place) (*(const volatile typeof(place) *)&(place))
 #define XR_WRITE_ONCE(place, value) (*(volatile typeof(place) *)&(place) = (value))
 
+/*
+ * Eight bytes of any object. Headers lie at any offset; BPF is not told, since it would then load
+ * them byte by byte on machines that have no need to.
+ */
+#ifdef __bpf__
+typedef __u64 __attribute__((may_alias)) xr_word_t;
+#else
+typedef __u64 __attribute__((may_alias, aligned(1))) xr_word_t;
+#endif
+
 #define XR_MAC_LEN 6
 
 #endif

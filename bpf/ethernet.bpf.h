@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the kernel's exported headers leave out of Ethernet and IP. */
+#ifndef XROCE_BPF_ETHERNET_H
+#define XROCE_BPF_ETHERNET_H
+
+#include <linux/if_ether.h>
+#include <linux/in.h>
+#include <linux/ip.h>
+#include <linux/udp.h>
+
+#include <xroce/types.h>
+
+#define IPV4_WITHOUT_OPTIONS 0x45
+#define IPV4_DONT_FRAGMENT 0x4000
+#define IPV4_FRAGMENT_MASK 0x3fff
+
+#define VLAN_PRIORITY_SHIFT 13
+#define VLAN_ID_MASK 0xfff
+
+struct vlan_tag {
+	__be16 control;
+	__be16 type;
+};
+
+XR_INLINE void copy_mac(__u8 *to, const __u8 *from)
+{
+	__builtin_memcpy(__builtin_assume_aligned(to, 2), __builtin_assume_aligned(from, 2),
+			 XR_MAC_LEN);
+}
+
+/* Zero for a header whose checksum is right. */
+XR_INLINE __u16 ipv4_checksum(const __be32 word[5])
+{
+	__u64 sum = (__u64)word[0] + word[1] + word[2] + word[3] + word[4];
+
+	sum = (sum & 0xffff) + (sum >> 16);
+	sum = (sum & 0xffff) + (sum >> 16);
+	return ~(sum + (sum >> 16));
+}
+
+#endif

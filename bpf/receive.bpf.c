@@ -1,0 +1,303 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The NIC's program: takes UD packets for our addresses and queue pairs, and passes all else. */
+#include <xdp/xdp_helpers.h>
+
+#include "deliver.bpf.h"
+#include "ethernet.bpf.h"
+
+/* Behind libxdp's dispatcher: after filters, and what we pass goes on to the next program. */
+struct {
+	__uint(priority, 40);
+	__uint(XDP_PASS, 1);
+} XDP_RUN_CONFIG(xr_receive);
+
+struct receiver {
+	struct datagram datagram;
+	struct xr_address destination;
+	struct xr_address last_ours; /* saves the hash lookup while packets keep to one address */
+	__u32 gid_changes; /* as of last_ours */
+	enum xr_drop outcome; /* of a multicast packet: a drop only if no member took it */
+};
+
+PER_CPU(xr_receiver, struct receiver);
+
+struct packet {
+	struct xdp_md *frame;
+	struct xr_port *port;
+	struct xr_counters *counters;
+	struct receiver *receiver;
+	const struct xr_group *group;
+};
+
+/* What parsing yields beside XR_NO_DROP and the drop reasons. */
+#define NOT_OURS XR_DROP_COUNT
+#define CONGESTION_NOTICE (XR_DROP_COUNT + 1)
+
+XR_INLINE bool same_address(const struct xr_address *a, const struct xr_address *b)
+{
+	const xr_word_t *x = (const void *)a, *y = (const void *)b;
+
+	return !((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]));
+}
+
+XR_INLINE bool destination_is_ours(struct packet *packet)
+{
+	struct receiver *receiver = packet->receiver;
+	struct xr_address *destination = &receiver->destination;
+	__u32 gid_changes = XR_READ_ONCE(packet->port->gid_changes);
+
+	if (same_address(destination, &receiver->last_ours) && gid_changes == receiver->gid_changes)
+		return true;
+	if (xr_gid_is_multicast(&destination->gid)) {
+		struct xr_address any = { .vlan = destination->vlan, .type = destination->type };
+
+		packet->group = bpf_map_lookup_elem(&xr_groups, &destination->gid);
+		return packet->group && bpf_map_lookup_elem(&xr_addresses, &any);
+	}
+	if (xr_gid_is_zero(&destination->gid) || !bpf_map_lookup_elem(&xr_addresses, destination))
+		return false;
+	receiver->last_ours = *destination;
+	receiver->gid_changes = gid_changes;
+	return true;
+}
+
+/* Lower numbers belong to Soft-RoCE or to an adapter's own engine on the same NIC. */
+XR_INLINE bool qpn_is_ours(const struct packet *packet, __u32 qpn)
+{
+	if (packet->group)
+		return qpn == XR_MULTICAST_QPN;
+	return (qpn >= XR_FIRST_QPN && qpn != XR_MULTICAST_QPN) || find_qp(qpn);
+}
+
+/* Finds the ICRC, which ends the length that the network header states. */
+XR_INLINE bool load_icrc(struct xdp_md *frame, __u32 offset, __u32 *icrc)
+{
+	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
+	__u32 *linear = data + at_most(offset, XR_MAX_PAYLOAD + XR_HEADER_ALLOWANCE);
+
+	if ((void *)(linear + 1) > end)
+		return !bpf_xdp_load_bytes(frame, offset, icrc, sizeof(*icrc));
+	*icrc = *linear;
+	return true;
+}
+
+/*
+ * length runs from the BTH through the ICRC, or is 0 if the network headers are unsound; crc
+ * covers those headers.
+ */
+XR_INLINE int parse_transport(struct packet *packet, const struct xr_transport *transport,
+			      __u32 length, __u32 crc)
+{
+	void *data = (void *)(long)packet->frame->data,
+	     *end = (void *)(long)packet->frame->data_end;
+	struct datagram *datagram = &packet->receiver->datagram;
+	struct xr_slot *slot = &datagram->slot;
+	__u32 headers, padded, icrc;
+	bool immediate;
+
+	if ((void *)(&transport->bth + 1) > end)
+		return XR_DROP_malformed;
+	slot->qpn = bpf_ntohl(transport->bth.dest_qpn) & XR_24_BITS;
+	if (!qpn_is_ours(packet, slot->qpn))
+		return NOT_OURS;
+	if (transport->bth.opcode == XR_OPCODE_CNP)
+		return CONGESTION_NOTICE;
+	immediate = transport->bth.opcode == XR_OPCODE_SEND_IMMEDIATE;
+	if (!immediate && transport->bth.opcode != XR_OPCODE_SEND)
+		return XR_DROP_bad_opcode;
+
+	/* A packet without an immediate has at least its ICRC in that place. */
+	headers = xr_transport_length(immediate);
+	padded = length - headers - XR_ICRC_LEN;
+	slot->pad = (transport->bth.flags & XR_BTH_PAD_MASK) >> XR_BTH_PAD_SHIFT;
+	if ((void *)(transport + 1) > end || length < headers + slot->pad + XR_ICRC_LEN ||
+	    length % 4)
+		return XR_DROP_malformed;
+	if (transport->bth.flags & XR_BTH_VERSION_MASK)
+		return XR_DROP_bad_version;
+	if (padded > XR_MIN(packet->port->mtu, XR_MAX_PAYLOAD))
+		return XR_DROP_too_long;
+
+	datagram->payload_offset = (void *)transport - data + headers;
+	datagram->pkey = bpf_ntohs(transport->bth.pkey);
+	datagram->qkey = bpf_ntohl(transport->deth.qkey);
+	slot->source_qpn = bpf_ntohl(transport->deth.source_qpn);
+	slot->immediate = immediate ? transport->immediate : 0;
+	slot->length = padded - slot->pad;
+	slot->flags = XR_HAS_GRH | XR_HAS_CRC | (immediate ? XR_HAS_IMMEDIATE : 0) |
+		      (transport->bth.flags & XR_BTH_SOLICITED ? XR_SOLICITED : 0);
+	crc = xr_crc_transport(&crc_tables, crc, transport, immediate);
+	if (!load_icrc(packet->frame, datagram->payload_offset + padded, &icrc))
+		return XR_DROP_malformed;
+	slot->payload_crc = icrc ^ xr_icrc_header_term(&crc_tables, crc, padded);
+	return XR_NO_DROP;
+}
+
+XR_INLINE __u32 udp_payload_length(const struct udphdr *udp, __u32 ip_payload)
+{
+	__u32 length = bpf_ntohs(udp->len);
+
+	return length == ip_payload && length >= sizeof(*udp) ? length - sizeof(*udp) : 0;
+}
+
+/* What the link and network headers say of a packet that may be RoCE. */
+struct envelope {
+	const struct ethhdr *ethernet;
+	void *network;
+	__u16 vlan_control;
+	enum xr_framing framing;
+};
+
+/* All that traffic which is not ours pays for: no map is touched yet. */
+XR_INLINE bool looks_like_roce(struct xdp_md *frame, struct envelope *envelope)
+{
+	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
+	const struct vlan_tag *tag = data + sizeof(struct ethhdr);
+	const struct udphdr *udp;
+	__be16 type;
+
+	if ((void *)(tag + 1) > end)
+		return false;
+	*envelope = (struct envelope){ .ethernet = data, .network = (void *)tag };
+	type = envelope->ethernet->h_proto;
+	if (type == bpf_htons(ETH_P_8021Q)) {
+		type = tag->type;
+		envelope->vlan_control = bpf_ntohs(tag->control);
+		envelope->network += sizeof(*tag);
+	}
+
+	if (type == bpf_htons(ETH_P_IP)) {
+		const struct iphdr *ip = envelope->network;
+
+		envelope->framing = XR_FRAMING_IPV4;
+		udp = (void *)(ip + 1);
+		return (void *)(udp + 1) <= end && udp->dest == bpf_htons(XR_UDP_PORT) &&
+		       ip->protocol == IPPROTO_UDP && *(__u8 *)ip == IPV4_WITHOUT_OPTIONS &&
+		       !(ip->frag_off & bpf_htons(IPV4_FRAGMENT_MASK));
+	}
+	if (type == bpf_htons(ETH_P_IPV6)) {
+		const struct xr_grh *ip = envelope->network;
+
+		envelope->framing = XR_FRAMING_IPV6;
+		udp = (void *)(ip + 1);
+		return (void *)(udp + 1) <= end && udp->dest == bpf_htons(XR_UDP_PORT) &&
+		       ip->next_header == IPPROTO_UDP;
+	}
+	envelope->framing = XR_FRAMING_ROCE_V1;
+	return type == bpf_htons(XR_ETHERTYPE_ROCE_V1);
+}
+
+XR_INLINE int parse(struct packet *packet, const struct envelope *envelope)
+{
+	void *end = (void *)(long)packet->frame->data_end, *transport;
+	struct xr_address *destination = &packet->receiver->destination;
+	struct xr_slot *slot = &packet->receiver->datagram.slot;
+	const struct udphdr *udp;
+	__u32 length, crc;
+
+	/* VLAN 0 carries a priority alone. */
+	destination->vlan = envelope->vlan_control & VLAN_ID_MASK ?: XR_NO_VLAN;
+	destination->type = XR_GID_ROCE_V2;
+	copy_mac(destination->mac, envelope->ethernet->h_dest);
+	slot->sl = envelope->vlan_control >> VLAN_PRIORITY_SHIFT;
+
+	if (envelope->framing == XR_FRAMING_IPV4) {
+		const struct iphdr *ip = envelope->network;
+
+		udp = (void *)(ip + 1);
+		transport = (void *)(udp + 1);
+		if (transport > end)
+			return NOT_OURS;
+		xr_gid_from_ipv4(&destination->gid, ip->daddr);
+		slot->grh = (struct xr_grh){};
+		*(struct iphdr *)((void *)&slot->grh + XR_GRH_IPV4_OFFSET) = *ip;
+		length = ipv4_checksum((void *)ip)
+				 ? 0
+				 : udp_payload_length(udp, bpf_ntohs(ip->tot_len) - sizeof(*ip));
+		crc = xr_crc_network_headers(&crc_tables, XR_FRAMING_IPV4, ip);
+	} else {
+		const struct xr_grh *grh = envelope->network;
+
+		udp = (void *)(grh + 1);
+		if ((void *)(udp + 1) > end)
+			return NOT_OURS;
+		destination->gid = grh->dgid;
+		slot->grh = *grh;
+		length = *(__u8 *)grh >> 4 == 6 ? bpf_ntohs(grh->payload_length) : 0;
+		if (envelope->framing == XR_FRAMING_IPV6) {
+			if (xr_gid_is_ipv4(&grh->dgid))
+				return NOT_OURS;
+			transport = (void *)(udp + 1);
+			length = udp_payload_length(udp, length);
+			crc = xr_crc_network_headers(&crc_tables, XR_FRAMING_IPV6, grh);
+		} else {
+			destination->type = XR_GID_ROCE_V1;
+			transport = (void *)udp;
+			length = grh->next_header == XR_NEXT_HEADER_BTH ? length : 0;
+			crc = xr_crc_network_headers(&crc_tables, XR_FRAMING_ROCE_V1, grh);
+		}
+	}
+	if (!destination_is_ours(packet))
+		return NOT_OURS;
+	return parse_transport(packet, transport, length, crc);
+}
+
+XR_INLINE enum xr_drop deliver_frame(struct packet *packet)
+{
+	return deliver(packet->port, packet->counters, &packet->receiver->datagram,
+		       (struct payload){ .in_frame = true, .frame = packet->frame });
+}
+
+static long deliver_to_member(__u32 index, struct packet *packet)
+{
+	struct receiver *receiver = packet->receiver;
+	enum xr_drop drop;
+
+	receiver->datagram.slot.qpn = packet->group->qpns[index % XR_MAX_GROUP_MEMBERS];
+	drop = deliver_frame(packet);
+	if (receiver->outcome != XR_NO_DROP)
+		receiver->outcome = drop;
+	return 0;
+}
+
+XR_INLINE enum xr_drop deliver_to_group(struct packet packet)
+{
+	packet.receiver->outcome = XR_DROP_no_qp;
+	bpf_loop(XR_MIN(packet.group->count, XR_MAX_GROUP_MEMBERS), deliver_to_member, &packet, 0);
+	return packet.receiver->outcome;
+}
+
+SEC("xdp.frags")
+int xr_receive(struct xdp_md *frame)
+{
+	struct packet packet = { .frame = frame };
+	struct envelope envelope;
+	int outcome;
+
+	if (!looks_like_roce(frame, &envelope))
+		return XDP_PASS;
+	packet.port = element_at(&xr_port, 0);
+	packet.counters = element_at(&xr_counters, 0);
+	packet.receiver = element_at(&xr_receiver, 0);
+	if (!packet.port || !packet.counters || !packet.receiver || packet.port->header.unloaded)
+		return XDP_PASS;
+
+	outcome = parse(&packet, &envelope);
+	if (outcome == NOT_OURS)
+		return XDP_PASS;
+	/* A switch floods to a bond's standby slaves too; the bond discards those copies. */
+	if (packet.port->active_slave && packet.port->active_slave != frame->ingress_ifindex)
+		return XDP_PASS;
+	if (outcome == CONGESTION_NOTICE) {
+		packet.counters->traffic.rx_cnps++;
+		outcome = XR_NO_DROP;
+	} else if (outcome != XR_NO_DROP) {
+		count_drop(packet.counters, NULL, outcome);
+	} else {
+		outcome = packet.group ? deliver_to_group(packet) : deliver_frame(&packet);
+	}
+	if (packet.port->capturing)
+		capture_frame(frame, XR_RECEIVED, outcome);
+	/* Others on this host may be in the group too, but our successor must not deliver again. */
+	return packet.group && !packet.port->swapping ? XDP_PASS : XDP_DROP;
+}
