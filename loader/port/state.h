@@ -5,6 +5,8 @@
 
 #include <xroce/maps.h>
 
+struct bpf_object;
+
 struct port_state {
 	int fd[XR_MAP_COUNT];
 
@@ -28,6 +30,12 @@ int state_list(struct xr_port_header headers[XR_MAX_DEVICES], __u32 port_map_ids
 /* -EPROTO if the maps are of a version that this program cannot read. */
 int state_open(struct port_state *state, __u32 port_map_id);
 void state_close(struct port_state *state);
+
+/* Has an object that is not loaded yet use these maps for its own. */
+int state_share(const struct port_state *state, struct bpf_object *object);
+
+/* Of the calling thread's network namespace. */
+__u64 state_netns_cookie(void);
 
 /* Summed over the CPUs. */
 int state_counters(const struct port_state *state, struct xr_counters *total);

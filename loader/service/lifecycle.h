@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Loading, upgrading and unloading a port. These print why they fail and return a negative errno. */
+/* Loading, upgrading and unloading a port. These print why they fail and return a negative errno.
+ */
 #ifndef XROCE_LOADER_LIFECYCLE_H
 #define XROCE_LOADER_LIFECYCLE_H
 

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Routes and neighbours, with IP addresses written as GIDs. Errors are negative errnos. */
+#ifndef XROCE_LOADER_ROUTE_H
+#define XROCE_LOADER_ROUTE_H
+
+#include <xroce/gid.h>
+
+#include "net/netlink.h"
+
+struct next_hop {
+	union xr_gid address;
+	int ifindex;
+};
+
+struct neighbour {
+	struct next_hop hop;
+	__u8 mac[XR_MAC_LEN];
+	bool known; /* the MAC is */
+	bool unconfirmed; /* and the kernel is not asking */
+};
+
+/* False unless the address is of IPv4's or IPv6's length. */
+bool gid_from_address(union xr_gid *gid, const void *address, size_t length);
+
+/* The route out of the source's netdev. *hop_limit is left alone if the route sets none. */
+int route_get(struct nl_sock *netlink, const struct xr_gid_entry *source,
+	      const union xr_gid *destination, struct next_hop *hop, __u8 *hop_limit);
+__u8 route_default_hop_limit(const struct xr_gid_entry *source);
+
+/* One that the cache lacks is unknown and unconfirmed. */
+void neighbour_get(struct nl_sock *netlink, const struct next_hop *hop, struct neighbour *found);
+bool neighbour_parse(struct nlmsghdr *message, struct neighbour *neighbour);
+
+/* Has the kernel resolve or confirm a neighbour, as its own traffic would. */
+void neighbour_solicit(struct nl_sock *netlink, const struct next_hop *hop);
+
+#endif

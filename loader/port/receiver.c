@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <errno.h>
+#include <string.h>
+
+#include <xdp/libxdp.h>
+
+#include "log.h"
+#include "port/crc_tables.h"
+#include "port/receiver.h"
+#include "receive.skel.h"
+
+#define PROGRAM_NAME "xr_receive"
+
+/* What is attached to the NIC. */
+struct attached {
+	struct xdp_multiprog *all; /* NULL if nothing is */
+	struct xdp_program *ours[2]; /* two, if an upgrade was cut short */
+	struct xdp_program *foreign;
+	unsigned int our_count;
+	enum xdp_attach_mode mode;
+	bool dispatcher;
+};
+
+static void note_program(struct attached *attached, struct xdp_program *program)
+{
+	if (strcmp(xdp_program__name(program), PROGRAM_NAME) != 0)
+		attached->foreign = program;
+	else if (attached->our_count < XR_ARRAY_SIZE(attached->ours))
+		attached->ours[attached->our_count++] = program;
+}
+
+static int survey(const struct link *nic, struct attached *attached)
+{
+	struct xdp_multiprog *all = xdp_multiprog__get_from_ifindex(nic->ifindex);
+	struct xdp_program *program = NULL;
+	struct bpf_xdp_query_opts query = { .sz = sizeof(query) };
+
+	*attached = (struct attached){};
+	if (libxdp_get_error(all)) {
+		if (bpf_xdp_query(nic->ifindex, 0, &query) ||
+		    !(query.drv_prog_id | query.skb_prog_id))
+			return 0;
+		return fail(-EBUSY,
+			    "%s has an XDP dispatcher (id %u) whose pins are out of sight: set "
+			    "LIBXDP_BPFFS to the bpffs that holds them",
+			    nic->name, query.drv_prog_id | query.skb_prog_id);
+	}
+	attached->all = all;
+	attached->mode = xdp_multiprog__attach_mode(all);
+	if (!xdp_multiprog__main_prog(all))
+		return 0;
+	attached->dispatcher = !xdp_multiprog__is_legacy(all);
+	if (!attached->dispatcher)
+		note_program(attached, xdp_multiprog__main_prog(all));
+	while (attached->dispatcher && (program = xdp_multiprog__next_prog(program, all)))
+		note_program(attached, program);
+	return 0;
+}
+
+static int detach_ours(const struct link *nic, const struct attached *attached)
+{
+	int error = 0;
+
+	if (attached->our_count && !attached->dispatcher)
+		error = xdp_multiprog__detach(attached->all);
+	for (unsigned int i = 0; !error && attached->dispatcher && i < attached->our_count; i++)
+		error = xdp_program__detach(attached->ours[i], nic->ifindex, attached->mode, 0);
+	if (error)
+		return fail(error, "cannot detach from %s (%s): see `xdp-loader status %s`",
+			    nic->name, strerror(-error), nic->name);
+	return 0;
+}
+
+static int replace_directly(struct xr_receive *object, const struct link *nic,
+			    const struct attached *attached, __u32 *id)
+{
+	LIBBPF_OPTS(bpf_xdp_attach_opts, options,
+		    .old_prog_fd = xdp_program__fd(attached->ours[0]));
+	__u32 mode = attached->mode == XDP_MODE_SKB ? XDP_FLAGS_SKB_MODE : XDP_FLAGS_DRV_MODE;
+	int error = xr_receive__load(object);
+
+	if (!error)
+		error = bpf_xdp_attach(nic->ifindex, bpf_program__fd(object->progs.xr_receive),
+				       mode | XDP_FLAGS_REPLACE, &options);
+	return error ?: bpf_xdp_query_id(nic->ifindex, (int)mode, id);
+}
+
+static int attach_by_libxdp(struct xr_receive *object, const struct link *nic,
+			    enum xdp_attach_mode mode, __u32 *id)
+{
+	DECLARE_LIBXDP_OPTS(xdp_program_opts, options, .obj = object->obj,
+			    .prog_name = PROGRAM_NAME);
+	struct xdp_program *program = xdp_program__create(&options);
+	int error = (int)libxdp_get_error(program);
+
+	if (error)
+		return error;
+	error = xdp_program__set_xdp_frags_support(program, true)
+			?: xdp_program__attach(program, nic->ifindex, mode, 0);
+	if (!error)
+		*id = xdp_program__id(program);
+	xdp_program__close(program);
+	return error;
+}
+
+/* Each attempt takes a fresh object, since libxdp wants one that is not loaded. */
+static int attempt(const struct port_state *state, const struct link *nic,
+		   const struct attached *attached, enum xdp_attach_mode mode)
+{
+	struct xr_receive *object = xr_receive__open();
+	int error = object ? state_share(state, object->obj) : -errno;
+	__u32 *id = &state->port->receive_prog_id;
+
+	if (!error) {
+		crc_tables_fill(&object->rodata->crc_tables);
+		error = attached->our_count && !attached->dispatcher
+				? replace_directly(object, nic, attached, id)
+				: attach_by_libxdp(object, nic, mode, id);
+	}
+	xr_receive__destroy(object);
+	if (!error)
+		state->port->receive_mode = mode == XDP_MODE_SKB ? XR_MODE_GENERIC : XR_MODE_NATIVE;
+	return error;
+}
+
+static int attach_first(const struct port_state *state, const struct link *nic,
+			const struct attached *attached)
+{
+	enum xr_mode wanted = state->port->config.mode;
+	int error;
+
+	if (wanted != XR_MODE_GENERIC) {
+		error = attempt(state, nic, attached, XDP_MODE_NATIVE);
+		if (!error)
+			return 0;
+		if (wanted == XR_MODE_NATIVE)
+			return fail(error,
+				    "%s refuses native XDP at MTU %u (%s): leave out --mode "
+				    "native, or see `xroce doctor %s`",
+				    nic->name, nic->mtu, strerror(-error), nic->name);
+	}
+	error = attempt(state, nic, attached, XDP_MODE_SKB);
+	if (error)
+		return fail(error,
+			    "the kernel refused the receive program for %s (%s): run with -v for "
+			    "its reasons",
+			    nic->name, strerror(-error));
+	return 0;
+}
+
+static int refuse_foreign(const struct link *nic, const struct xdp_program *foreign)
+{
+	return fail(-EBUSY,
+		    "%s has the XDP program %s (id %u), which cannot share it: detach that, or "
+		    "attach it through libxdp's dispatcher",
+		    nic->name, xdp_program__name(foreign), xdp_program__id(foreign));
+}
+
+static int attach_beside(const struct port_state *state, const struct link *nic,
+			 const struct attached *attached)
+{
+	int error;
+
+	state->port->swapping = attached->our_count && attached->dispatcher;
+	error = attempt(state, nic, attached, attached->mode);
+	if (error && attached->foreign)
+		refuse_foreign(nic, attached->foreign);
+	else if (error)
+		fail(error,
+		     "the kernel refused the new receive program for %s (%s), so the old one "
+		     "stays: run with -v for its reasons",
+		     nic->name, strerror(-error));
+	else if (attached->dispatcher)
+		error = detach_ours(nic, attached);
+	state->port->swapping = false;
+	return error;
+}
+
+int receiver_attach(const struct port_state *state, const struct link *nic)
+{
+	struct attached attached;
+	int error = survey(nic, &attached);
+
+	if (error)
+		return error;
+	if (attached.foreign && !attached.dispatcher)
+		error = refuse_foreign(nic, attached.foreign);
+	else if (attached.foreign || attached.our_count)
+		error = attach_beside(state, nic, &attached);
+	else
+		error = attach_first(state, nic, &attached);
+	xdp_multiprog__close(attached.all);
+	return error;
+}
+
+int receiver_detach(const struct link *nic)
+{
+	struct attached attached;
+	int error = survey(nic, &attached) ?: detach_ours(nic, &attached);
+
+	xdp_multiprog__close(attached.all);
+	return error;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The receive program on the NIC, through libxdp. These say why they fail and return an errno. */
+#ifndef XROCE_LOADER_RECEIVER_H
+#define XROCE_LOADER_RECEIVER_H
+
+#include "net/link.h"
+#include "port/state.h"
+
+/* Attaches this executable's program. One of xroce's that is there gives way without a gap. */
+int receiver_attach(const struct port_state *state, const struct link *nic);
+
+/* Other programs stay where they are. */
+int receiver_detach(const struct link *nic);
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <xroce/ring.h>
+
+#include "log.h"
+#include "port/kernel.h"
+#include "port/send_mode.h"
+#include "port/sender.h"
+#include "probe.skel.h"
+
+/* Below those of contexts' taps. */
+#define PROBE_IFINDEX 2
+#define PROBE_CLONES 2
+
+int send_probe_open(struct send_probe *probe, __u32 ifindex)
+{
+	struct xr_probe *object = probe->object = xr_probe__open_and_load();
+	int error = object ? fan_out_fill(bpf_map__fd(object->maps.xr_probe_pair), PROBE_CLONES,
+					  ifindex, bpf_program__fd(object->progs.xr_probe_egress))
+			   : -errno;
+
+	if (error)
+		return fail(error,
+			    "the kernel refused a devmap program (%s): run with -v for its reasons",
+			    strerror(-error));
+	error = tap_create(&probe->tap, PROBE_IFINDEX, bpf_program__fd(object->progs.xr_probe));
+	if (error)
+		return fail(error,
+			    "cannot make a tap device (%s): is /dev/net/tun there and the tun "
+			    "module loaded?",
+			    strerror(-error));
+	return 0;
+}
+
+/* A tap runs XDP natively only when its descriptor does not block. */
+static unsigned int untouched_clones(const struct send_probe *probe, int native)
+{
+	static const __u8 frame[XR_HEADER_ALLOWANCE];
+
+	if (ioctl(probe->tap.fd, FIONBIO, &native) ||
+	    write(probe->tap.fd, frame, sizeof(frame)) < 0)
+		return 0;
+	return probe->object->bss->untouched_clones;
+}
+
+bool send_probe_generic_fan_out(const struct send_probe *probe)
+{
+	return untouched_clones(probe, false) == PROBE_CLONES;
+}
+
+/* Before 6.3 the kernel builds a frame first and finds out then; only the peer's XDP is visible. */
+static bool veth_peer_listens(struct nl_sock *netlink, const struct link *veth)
+{
+	struct link peer;
+
+	return kernel_at_least(kernel_running(), 6, 3) ||
+	       (!link_get_lower(netlink, veth, &peer) && peer.native_xdp);
+}
+
+/* These drivers pick the transmit ring by CPU number, and drop when there is no such ring. */
+static bool needs_queue_per_cpu(const struct link_hardware *hardware)
+{
+	return !strcmp(hardware->driver, "mlx5_core") || !strcmp(hardware->driver, "i40e");
+}
+
+const char *why_send_generic(const struct send_probe *probe, struct nl_sock *netlink,
+			     const struct xr_port *port, const struct link *nic,
+			     const struct link_hardware *hardware)
+{
+	bool veth = link_is(nic, "veth");
+
+	if (port->config.mode == XR_MODE_GENERIC)
+		return "--mode generic asked for it";
+	if (port->receive_mode != XR_MODE_NATIVE)
+		return "the driver has no native XDP, or none at this MTU";
+	if (link_is(nic, "bond"))
+		return "a bond does not say whether each slave takes redirected frames";
+	if (needs_queue_per_cpu(hardware) && hardware->queues < sysconf(_SC_NPROCESSORS_CONF))
+		return "the NIC has fewer queues than there are CPUs";
+	if (untouched_clones(probe, true) == PROBE_CLONES &&
+	    (!veth || veth_peer_listens(netlink, nic)))
+		return NULL;
+	return veth ? "the veth's peer has neither XDP nor GRO"
+		    : "the driver does not transmit redirected frames";
+}

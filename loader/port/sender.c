@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <bpf/bpf.h>
+
+#include <xroce/ring.h>
+
+#include "log.h"
+#include "port/crc_tables.h"
+#include "port/sender.h"
+#include "send.skel.h"
+
+int fan_out_fill(int devmap, __u32 slots, __u32 ifindex, int egress)
+{
+	struct bpf_devmap_val target = { .ifindex = ifindex, .bpf_prog.fd = egress };
+	int error = 0;
+
+	for (__u32 slot = 0; !error && slot < slots; slot++)
+		error = bpf_map_update_elem(devmap, &slot, &target, BPF_ANY);
+	return error;
+}
+
+static int make_fan_outs(const struct xr_send *object, __u32 ifindex)
+{
+	int devmaps[XR_FAN_OUT], error = 0;
+	__u32 keys[XR_FAN_OUT], made, count;
+
+	for (made = 0; !error && made < XR_FAN_OUT; made++) {
+		keys[made] = made;
+		devmaps[made] = bpf_map_create(BPF_MAP_TYPE_DEVMAP, "xr_fan_out", sizeof(__u32),
+					       sizeof(struct bpf_devmap_val), made + 1, NULL);
+		error = devmaps[made] < 0 ? devmaps[made]
+					  : fan_out_fill(devmaps[made], made + 1, ifindex,
+							 bpf_program__fd(object->progs.xr_egress));
+	}
+	/* Each update of a map of maps waits for a grace period; a batch may share one. */
+	count = made;
+	if (!error)
+		error = bpf_map_update_batch(bpf_map__fd(object->maps.xr_fan_outs), keys, devmaps,
+					     &count, NULL);
+	while (made--)
+		if (devmaps[made] >= 0)
+			close(devmaps[made]);
+	return error;
+}
+
+int sender_load(const struct port_state *state)
+{
+	__u32 ifindex = state->port->header.ifindex;
+	struct xr_send *object = xr_send__open();
+	int result = object ? state_share(state, object->obj) : -errno;
+
+	if (!result) {
+		crc_tables_fill(&object->rodata->crc_tables);
+		result = xr_send__load(object);
+	}
+	if (!result && ifindex)
+		result = make_fan_outs(object, ifindex);
+	if (!result)
+		result = fcntl(bpf_program__fd(object->progs.xr_doorbell), F_DUPFD_CLOEXEC, 0);
+	xr_send__destroy(object);
+	if (result < 0)
+		return fail(
+			result,
+			"the kernel refused the send programs (%s): run with -v for its reasons",
+			strerror(-result));
+	return result;
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "net/link.h"
+#include "port/tap.h"
+
+#include <bpf/bpf.h>
+#include <linux/if_tun.h>
+
+/* Entering a namespace takes CAP_SYS_ADMIN, so one thread stays there and takes orders. */
+static struct {
+	pthread_mutex_t order_lock;
+	sem_t ordered, done;
+	struct tap *tap;
+	int program;
+	int error;
+	int (*settled)(void);
+	struct nl_sock *netlink;
+
+	/* Deleting takes long, so it does not queue with the orders. */
+	pthread_mutex_t delete_lock;
+	struct nl_sock *delete_netlink;
+} maker = { .order_lock = PTHREAD_MUTEX_INITIALIZER, .delete_lock = PTHREAD_MUTEX_INITIALIZER };
+
+static int make_tap(struct tap *tap, int program)
+{
+	struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI };
+
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "xr%d", tap->ifindex);
+	tap->fd = open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	/* Owned by root, so that nobody else could attach to it by name. */
+	if (tap->fd < 0 || ioctl(tap->fd, TUNSETIFINDEX, &tap->ifindex) ||
+	    ioctl(tap->fd, TUNSETIFF, &request) || ioctl(tap->fd, TUNSETOWNER, 0))
+		return -errno;
+	tap->link = bpf_link_create(program, tap->ifindex, BPF_XDP, NULL);
+	return tap->link < 0 ? tap->link : link_set_up(maker.netlink, tap->ifindex);
+}
+
+static int enter_namespace(void)
+{
+	FILE *ipv6;
+
+	if (unshare(CLONE_NEWNET))
+		return -errno;
+	/* Or each tap would wake the kernel with its own router solicitations. */
+	ipv6 = fopen("/proc/sys/net/ipv6/conf/default/disable_ipv6", "we");
+	if (ipv6) {
+		fputs("1", ipv6);
+		fclose(ipv6);
+	}
+	maker.netlink = netlink_open();
+	maker.delete_netlink = netlink_open();
+	return maker.netlink && maker.delete_netlink ? maker.settled() : -ENOMEM;
+}
+
+static void *take_orders(void *unused)
+{
+	for (maker.error = enter_namespace();; maker.error = make_tap(maker.tap, maker.program)) {
+		sem_post(&maker.done);
+		TEMP_FAILURE_RETRY(sem_wait(&maker.ordered));
+	}
+	return unused;
+}
+
+int taps_start(int (*settled)(void))
+{
+	pthread_t thread;
+	int error;
+
+	maker.settled = settled;
+	sem_init(&maker.ordered, 0, 0);
+	sem_init(&maker.done, 0, 0);
+	error = pthread_create(&thread, NULL, take_orders, NULL);
+	if (error)
+		return -error;
+	TEMP_FAILURE_RETRY(sem_wait(&maker.done));
+	return maker.error;
+}
+
+int tap_create(struct tap *tap, int ifindex, int program)
+{
+	int error;
+
+	*tap = (struct tap){ .ifindex = ifindex, .fd = -1, .link = -1 };
+	pthread_mutex_lock(&maker.order_lock);
+	maker.tap = tap;
+	maker.program = program;
+	sem_post(&maker.ordered);
+	TEMP_FAILURE_RETRY(sem_wait(&maker.done));
+	error = maker.error;
+	pthread_mutex_unlock(&maker.order_lock);
+	if (error)
+		tap_destroy(tap);
+	return error;
+}
+
+void tap_destroy(struct tap *tap)
+{
+	if (tap->fd >= 0) {
+		/* Closing is not enough: its program may hold it still, or have made it persistent.
+		 */
+		pthread_mutex_lock(&maker.delete_lock);
+		link_delete(maker.delete_netlink, tap->ifindex);
+		pthread_mutex_unlock(&maker.delete_lock);
+		close(tap->fd);
+	}
+	if (tap->link >= 0) {
+		bpf_link_detach(tap->link);
+		close(tap->link);
+	}
+	tap->fd = tap->link = -1;
+}
+
+bool tap_exists(const struct tap *tap)
+{
+	struct bpf_link_info info = {};
+	__u32 size = sizeof(info);
+
+	return !bpf_obj_get_info_by_fd(tap->link, &info, &size) && info.xdp.ifindex;
+}

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Address handles. Unlike an adapter's, they follow their source, route and neighbour for life. */
+#include <time.h>
+
+#include "net/gid_scan.h"
+#include "service/service.h"
+
+/* Long enough for the kernel's second solicitation to be answered. */
+#define NEIGHBOUR_WAIT_MS 1100
+
+static void apply_path(struct service *service, __u32 number, const struct path *path)
+{
+	struct xr_ah *ah = &service->state.ahs[number];
+
+	service->next_hops[number] = path->hop;
+	if (path->route != XR_ROUTE_NONE)
+		xr_av_set_dmac(&ah->av, path->dmac);
+	ah->path_hop_limit = path->hop_limit;
+	__atomic_store_n(&ah->route, path->route, __ATOMIC_RELEASE);
+}
+
+static bool source_is_in_place(const struct service *service, const struct xr_ah *ah)
+{
+	return xr_gid_entry_id(&service->gids[xr_av_sgid_index(&ah->av)]) == ah->source_id;
+}
+
+/* False if the source is gone; the handle then sends nothing until it is back. */
+static bool rebind(const struct service *service, struct xr_ah *ah)
+{
+	int index;
+
+	if (source_is_in_place(service, ah))
+		return true;
+	index = gid_index_of(service->gids, ah->source_id);
+	if (index >= 0)
+		xr_av_set_sgid_index(&ah->av, index);
+	return index >= 0;
+}
+
+/* Lets go of the lock while it waits. */
+static int resolve(struct service *service, struct xr_ah *ah, struct path *path)
+{
+	struct timespec deadline;
+	int error, late = 0;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_nsec += NEIGHBOUR_WAIT_MS * 1000000L;
+	deadline.tv_sec += deadline.tv_nsec / 1000000000;
+	deadline.tv_nsec %= 1000000000;
+	for (;;) {
+		if (!rebind(service, ah))
+			return -ENODATA;
+		error = path_find(service, &ah->av, path);
+		if (error != -EHOSTUNREACH || !path->hop.ifindex || late)
+			return error;
+		late = pthread_cond_clockwait(&service->neighbours_changed, &service->lock,
+					      CLOCK_MONOTONIC, &deadline);
+	}
+}
+
+static int check_vector(const struct service *service, struct xr_av *av)
+{
+	static const union xr_gid none;
+
+	if (xr_av_port(av) != XR_PORT_NUMBER || (xr_av_flags(av) & ~XR_AV_GRH) ||
+	    xr_av_path_bits(av) > XR_MAX_PATH_BITS)
+		return -EINVAL;
+	if (!xr_av_has_grh(av)) {
+		xr_av_set_grh(av, &none, 0, 0, 0, 0);
+		xr_av_set_flags(av, 0);
+	}
+	return xr_gid_is_zero(&service->gids[xr_av_sgid_index(av)].gid) ? -ENODATA : 0;
+}
+
+int ah_create(struct service *service, struct client *client, struct exchange *exchange)
+{
+	struct user *user = service->contexts[client->context].user;
+	struct xr_ah ah = { .av = exchange->arguments.av };
+	struct path path;
+	int number = check_vector(service, &ah.av) ?: user_charge(user, AHS, 1);
+
+	if (number)
+		return number;
+	ah.source_id = xr_gid_entry_id(&service->gids[xr_av_sgid_index(&ah.av)]);
+	number = resolve(service, &ah, &path) ?: place_take(service->ah_places, XR_PORT_AHS);
+	if (number < 0) {
+		user->holds[AHS]--;
+		return number;
+	}
+	service->state.ahs[number] = ah;
+	apply_path(service, number, &path);
+	__atomic_store_n(&service->state.ahs[number].context, client->context, __ATOMIC_RELEASE);
+	exchange->result.ah.number = number;
+	exchange->result.ah.route = path.route;
+	return 0;
+}
+
+static void release(struct service *service, __u32 number)
+{
+	struct xr_ah *ah = &service->state.ahs[number];
+
+	service->contexts[ah->context].user->holds[AHS]--;
+	/* The rest stays: a frame of this handle may be in the making. */
+	XR_WRITE_ONCE(ah->context, 0);
+	place_free(service->ah_places, number);
+}
+
+int ah_destroy(struct service *service, struct client *client, struct exchange *exchange)
+{
+	__u32 number = exchange->arguments.number;
+
+	if (number >= XR_PORT_AHS || service->state.ahs[number].context != client->context)
+		return -EINVAL;
+	release(service, number);
+	return 0;
+}
+
+void ahs_release(struct service *service, __u32 context)
+{
+	FOR_EACH_PLACE(number, service->ah_places)
+		if (service->state.ahs[number].context == context)
+			release(service, number);
+}
+
+void ahs_adopt(struct service *service)
+{
+	for (__u32 number = 0; number < XR_PORT_AHS; number++) {
+		struct xr_ah *ah = &service->state.ahs[number];
+		struct user *user = service->contexts[ah->context].user;
+
+		if (user) {
+			place_mark(service->ah_places, number);
+			user->holds[AHS]++;
+		} else if (ah->context) {
+			ah->context = 0;
+		}
+	}
+}
+
+void ahs_follow_gids(struct service *service)
+{
+	FOR_EACH_PLACE(number, service->ah_places)
+		rebind(service, &service->state.ahs[number]);
+}
+
+static bool same_path(const struct xr_ah *a, const struct xr_ah *b)
+{
+	return a->source_id == b->source_id && xr_av_same_destination(&a->av, &b->av) &&
+	       xr_av_hop_limit(&a->av) == xr_av_hop_limit(&b->av);
+}
+
+void ahs_follow_routes(struct service *service)
+{
+	const struct xr_ah *last = NULL;
+	struct path path;
+
+	if (service->state.port->config.infiniband)
+		return;
+	FOR_EACH_PLACE(number, service->ah_places) {
+		const struct xr_ah *ah = &service->state.ahs[number];
+
+		if (!source_is_in_place(service, ah))
+			continue;
+		if (!last || !same_path(last, ah))
+			path_find(service, &ah->av, &path);
+		last = ah;
+		/* Until the new next hop answers, the old one is the best there is. */
+		if (path.route == XR_ROUTE_NONE && path.hop.ifindex && ah->route == XR_ROUTE_WIRE)
+			service->next_hops[number] = path.hop;
+		else
+			apply_path(service, number, &path);
+	}
+}
+
+void ahs_follow_neighbour(struct service *service, const struct neighbour *neighbour)
+{
+	bool used = false;
+
+	FOR_EACH_PLACE(number, service->ah_places) {
+		const struct next_hop *hop = &service->next_hops[number];
+		struct xr_ah *ah = &service->state.ahs[number];
+
+		if (hop->ifindex != neighbour->hop.ifindex ||
+		    !xr_gid_equal(&hop->address, &neighbour->hop.address))
+			continue;
+		used = true;
+		if (neighbour->known) {
+			xr_av_set_dmac(&ah->av, neighbour->mac);
+			__atomic_store_n(&ah->route, XR_ROUTE_WIRE, __ATOMIC_RELEASE);
+		}
+	}
+	/* The kernel sees none of our frames, and would never notice that the neighbour moved. */
+	if (used && neighbour->unconfirmed && service->state.port->link_up)
+		neighbour_solicit(service->netlink, &neighbour->hop);
+	pthread_cond_broadcast(&service->neighbours_changed);
+}

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Verbs contexts: opening, taking over from an earlier service, and reclaiming. */
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include <bpf/bpf.h>
+
+#include <xroce/ring.h>
+
+#include "service/service.h"
+
+static void read_command(pid_t pid, struct xr_context *record)
+{
+	char path[32];
+	ssize_t length;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	length = read(fd, record->command, sizeof(record->command));
+	record->command[length > 0 ? length - 1 : 0] = '\0';
+	close(fd);
+}
+
+static __u32 link_id(int link)
+{
+	struct bpf_link_info info = {};
+	__u32 size = sizeof(info);
+
+	bpf_obj_get_info_by_fd(link, &info, &size);
+	return info.id;
+}
+
+/* Passes the program's end. The service never blocks on its own. */
+static int open_events(struct context *context, struct exchange *exchange)
+{
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair))
+		return -errno;
+	shutdown(pair[0], SHUT_RD);
+	context->events = pair[0];
+	pass(exchange, pair[1]);
+	return 0;
+}
+
+static int pass_copy(struct exchange *exchange, int fd)
+{
+	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		return -errno;
+	pass(exchange, fd);
+	return 0;
+}
+
+/* Runs without the lock, and passes enum xr_context_descriptor. */
+static int assemble(struct service *service, __u32 number, int ifindex, struct exchange *exchange)
+{
+	struct context *context = &service->contexts[number];
+	int error = open_events(context, exchange);
+	int ring = error ?: send_ring_create(service, number);
+
+	if (ring < 0)
+		return ring;
+	pass(exchange, ring);
+	error = tap_create(&context->tap, ifindex, service->doorbell_program);
+	return error ?: pass_copy(exchange, context->tap.fd) ?: pass_copy(exchange, context->tap.link);
+}
+
+/* Lets go of the lock meanwhile. */
+static void dismantle(struct service *service, __u32 number)
+{
+	struct context *context = &service->contexts[number];
+	struct tap tap = context->tap;
+
+	if (context->events >= 0)
+		close(context->events);
+	pthread_mutex_unlock(&service->lock);
+	rings_remove(service, number);
+	pthread_mutex_lock(&service->lock);
+	place_free(service->context_places, number);
+	pthread_mutex_unlock(&service->lock);
+	tap_destroy(&tap);
+	pthread_mutex_lock(&service->lock);
+}
+
+/* The tap's ifindex names its context, and is new each time: old taps may still be held. */
+static int next_tap_ifindex(struct xr_port *port, __u32 number)
+{
+	const __u32 rounds = INT32_MAX / XR_PORT_CONTEXTS - 1;
+
+	return (int)((1 + port->taps_made++ % rounds) * XR_PORT_CONTEXTS + number);
+}
+
+static void record_context(struct service *service, const struct client *client,
+			   struct xr_context_claim *claim)
+{
+	struct xr_context *record = &service->state.contexts[client->context];
+	const struct tap *tap = &service->contexts[client->context].tap;
+
+	*record = (struct xr_context){
+		.link_id = link_id(tap->link),
+		.uid = client->peer.uid,
+		.pid = client->peer.pid,
+	};
+	read_command(client->peer.pid, record);
+	arc4random_buf(record->secret, sizeof(record->secret));
+	__atomic_store_n(&record->tap_ifindex, tap->ifindex, __ATOMIC_RELEASE);
+
+	claim->context = client->context;
+	claim->ring_version = XR_RING_VERSION;
+	memcpy(claim->secret, record->secret, sizeof(claim->secret));
+}
+
+int context_open(struct service *service, struct client *client, struct exchange *exchange)
+{
+	int number, ifindex, error;
+
+	if (client->context)
+		return -EISCONN;
+	if (exchange->arguments.claim.ring_version != XR_RING_VERSION)
+		return -EPROTONOSUPPORT;
+	if (!user_may_open(service, client))
+		return -EACCES;
+	if (user_charge(client->user, CONTEXTS, 1))
+		return -ENOMEM;
+	number = place_take(service->context_places, XR_PORT_CONTEXTS);
+	if (number < 0) {
+		client->user->holds[CONTEXTS]--;
+		return number;
+	}
+	service->contexts[number] =
+		(struct context){ .tap = { .fd = -1, .link = -1 }, .events = -1 };
+	ifindex = next_tap_ifindex(service->state.port, number);
+
+	pthread_mutex_unlock(&service->lock);
+	error = assemble(service, number, ifindex, exchange);
+	pthread_mutex_lock(&service->lock);
+	if (error) {
+		client->user->holds[CONTEXTS]--;
+		dismantle(service, number);
+		return error;
+	}
+	service->contexts[number].user = client->user;
+	client->context = number;
+	record_context(service, client, &exchange->result.claim);
+	return 0;
+}
+
+int context_resume(struct service *service, struct client *client, struct exchange *exchange)
+{
+	const struct xr_context_claim *claim = &exchange->arguments.claim;
+	__u32 number = claim->context % XR_PORT_CONTEXTS;
+	const struct xr_context *record = &service->state.contexts[number];
+	struct context *context = &service->contexts[number];
+	__u8 difference = 0;
+	int error;
+
+	if (client->context)
+		return -EISCONN;
+	for (size_t i = 0; i < sizeof(claim->secret); i++)
+		difference |= claim->secret[i] ^ record->secret[i];
+	if (difference || !context->user || context->events >= 0)
+		return -ENOENT;
+	error = open_events(context, exchange);
+	if (!error)
+		client->context = number;
+	return error;
+}
+
+/* Lets go of the lock meanwhile. */
+void context_close(struct service *service, __u32 number)
+{
+	struct xr_context *record = &service->state.contexts[number];
+	struct context *context = &service->contexts[number];
+	struct user *user = context->user;
+
+	groups_release(service, number);
+	qps_release(service, number);
+	ahs_release(service, number);
+	FOR_EACH_PLACE(channel, context->channels)
+		user->holds[CHANNELS]--;
+	user->holds[RING_BLOCKS] -= record->ring_blocks;
+	user->holds[CONTEXTS]--;
+	user_put(user);
+	context->user = NULL;
+	XR_WRITE_ONCE(record->tap_ifindex, 0);
+	*record = (struct xr_context){};
+	dismantle(service, number);
+}
+
+/* Moves every live tap to this service's doorbell program. Needs CAP_SYS_ADMIN. */
+void contexts_adopt(struct service *service)
+{
+	place_mark(service->context_places, 0);
+	for (__u32 number = 1; number < XR_PORT_CONTEXTS; number++) {
+		const struct xr_context *record = &service->state.contexts[number];
+		struct context *context = &service->contexts[number];
+
+		if (!record->tap_ifindex)
+			continue;
+		place_mark(service->context_places, number);
+		*context = (struct context){
+			.user = user_get(service, record->uid),
+			.tap = { .fd = -1, .link = bpf_link_get_fd_by_id(record->link_id) },
+			.events = -1,
+		};
+		context->user->holds[CONTEXTS]++;
+		context->user->holds[RING_BLOCKS] += record->ring_blocks;
+		/* A tap that cannot be moved is gone, or must go: it is reaped with the orphans. */
+		if (bpf_link_update(context->tap.link, service->doorbell_program, NULL))
+			tap_destroy(&context->tap);
+	}
+	rings_adopt(service);
+	qps_adopt(service);
+	ahs_adopt(service);
+	groups_adopt(service);
+}
+
+/* An orphan has no connection whose end would tell. Returns whether any is left. */
+bool contexts_reap_orphans(struct service *service)
+{
+	bool left = false;
+
+	FOR_EACH_PLACE(number, service->context_places) {
+		const struct context *context = &service->contexts[number];
+
+		if (!context->user || context->events >= 0)
+			continue;
+		if (tap_exists(&context->tap))
+			left = true;
+		else
+			context_close(service, number);
+	}
+	return left;
+}
+
+/* Programs then ask what changed, so a poke that finds the socket full loses nothing. */
+void contexts_notify(struct service *service)
+{
+	FOR_EACH_PLACE(number, service->context_places) {
+		const struct context *context = &service->contexts[number];
+
+		if (context->user && context->events >= 0)
+			send(context->events, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+	}
+}

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Multicast groups. A socket's membership has the kernel speak IGMP or MLD and open the filter. */
+#include <netinet/in.h>
+
+#include <bpf/bpf.h>
+
+#include "service/service.h"
+
+static int join_on(const struct group *group, int ifindex)
+{
+	struct ip_mreqn ipv4 = { .imr_multiaddr.s_addr = group->gid.word[3],
+				 .imr_ifindex = ifindex };
+	struct ipv6_mreq ipv6 = { .ipv6mr_interface = ifindex };
+	int failed;
+
+	memcpy(&ipv6.ipv6mr_multiaddr, &group->gid, sizeof(group->gid));
+	if (xr_gid_is_ipv4(&group->gid))
+		failed = setsockopt(group->socket, IPPROTO_IP, IP_ADD_MEMBERSHIP, &ipv4,
+				    sizeof(ipv4));
+	else
+		failed = setsockopt(group->socket, IPPROTO_IPV6, IPV6_JOIN_GROUP, &ipv6,
+				    sizeof(ipv6));
+	return failed ? -errno : 0;
+}
+
+/* An attach names no netdev, so it holds on all that have a GID. Joining twice does nothing. */
+static void join_on_upper_devices(const struct service *service, const struct group *group)
+{
+	for (int index = 0; index < XR_MAX_GIDS; index++) {
+		int ifindex = (int)service->gids[index].ifindex;
+
+		if (ifindex && ifindex != service->nic.ifindex)
+			join_on(group, ifindex);
+	}
+}
+
+static int join(const struct service *service, struct group *group)
+{
+	int error;
+
+	group->socket = -1;
+	if (service->state.port->config.infiniband)
+		return 0;
+	group->socket = socket(xr_gid_is_ipv4(&group->gid) ? AF_INET : AF_INET6,
+			       SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	error = group->socket < 0 ? -errno : join_on(group, service->nic.ifindex);
+	if (!error)
+		join_on_upper_devices(service, group);
+	return error;
+}
+
+static struct group *find(struct service *service, const union xr_gid *gid)
+{
+	FOR_EACH_PLACE(place, service->group_places)
+		if (xr_gid_equal(&service->groups[place].gid, gid))
+			return &service->groups[place];
+	return NULL;
+}
+
+static struct group *take_place(struct service *service, const union xr_gid *gid)
+{
+	int place = place_take(service->group_places, XR_PORT_GROUPS);
+
+	if (place < 0)
+		return NULL;
+	service->groups[place] = (struct group){ .gid = *gid, .socket = -1 };
+	return &service->groups[place];
+}
+
+/* Writes the members to the map. A group with none ends. */
+static int publish(struct service *service, struct group *group)
+{
+	int map = service->state.fd[XR_MAP_groups];
+
+	if (group->members.count)
+		return bpf_map_update_elem(map, &group->gid, &group->members, BPF_ANY);
+	bpf_map_delete_elem(map, &group->gid);
+	if (group->socket >= 0)
+		close(group->socket);
+	place_free(service->group_places, group - service->groups);
+	return 0;
+}
+
+static struct user *user_of(const struct service *service, __u32 qpn)
+{
+	return service->contexts[service->state.qps[xr_qp_place(qpn)].context].user;
+}
+
+/* A group counts once against each user who has a member in it. */
+static bool has_member_of(const struct service *service, const struct group *group,
+			  const struct user *user)
+{
+	for (__u32 i = 0; i < group->members.count; i++)
+		if (user_of(service, group->members.qpns[i]) == user)
+			return true;
+	return false;
+}
+
+static int position_of(const struct group *group, __u32 qpn)
+{
+	for (__u32 i = 0; group && i < group->members.count; i++)
+		if (group->members.qpns[i] == qpn)
+			return (int)i;
+	return -1;
+}
+
+static int add_member(struct service *service, struct group *group, __u32 qpn)
+{
+	struct user *user = user_of(service, qpn);
+
+	if (group->members.count == XR_MAX_GROUP_MEMBERS ||
+	    user_charge(user, GROUPS, !has_member_of(service, group, user)))
+		return -ENOMEM;
+	group->members.qpns[group->members.count++] = qpn;
+	service->memberships[xr_qp_place(qpn)]++;
+	return 0;
+}
+
+static void remove_member(struct service *service, struct group *group, __u32 position)
+{
+	__u32 qpn = group->members.qpns[position];
+	struct user *user = user_of(service, qpn);
+
+	group->members.qpns[position] = group->members.qpns[--group->members.count];
+	group->members.qpns[group->members.count] = 0;
+	service->memberships[xr_qp_place(qpn)]--;
+	user->holds[GROUPS] -= !has_member_of(service, group, user);
+}
+
+int group_attach(struct service *service, struct client *client, struct exchange *exchange)
+{
+	const union xr_gid *gid = &exchange->arguments.membership.gid;
+	__u32 qpn = exchange->arguments.membership.qpn;
+	struct group *group = find(service, gid);
+	int error;
+
+	if (!qp_of(service, client, qpn) || !xr_gid_is_multicast(gid))
+		return -EINVAL;
+	if (position_of(group, qpn) >= 0)
+		return 0;
+	group = group ?: take_place(service, gid);
+	if (!group)
+		return -ENOMEM;
+	error = add_member(service, group, qpn);
+	if (!error) {
+		error = (group->members.count == 1 ? join(service, group) : 0)
+				?: publish(service, group);
+		if (error)
+			remove_member(service, group, group->members.count - 1);
+	}
+	if (!group->members.count)
+		publish(service, group);
+	return error;
+}
+
+int group_detach(struct service *service, struct client *client, struct exchange *exchange)
+{
+	struct group *group = find(service, &exchange->arguments.membership.gid);
+	__u32 qpn = exchange->arguments.membership.qpn;
+	int position = position_of(group, qpn);
+
+	if (position < 0 || !qp_of(service, client, qpn))
+		return -EINVAL;
+	remove_member(service, group, position);
+	return publish(service, group);
+}
+
+void groups_release(struct service *service, __u32 context)
+{
+	FOR_EACH_PLACE(place, service->group_places) {
+		struct group *group = &service->groups[place];
+		__u32 before = group->members.count;
+
+		for (__u32 i = before; i--;)
+			if (service->state.qps[xr_qp_place(group->members.qpns[i])].context ==
+			    context)
+				remove_member(service, group, i);
+		if (group->members.count != before)
+			publish(service, group);
+	}
+}
+
+void groups_adopt(struct service *service)
+{
+	int map = service->state.fd[XR_MAP_groups];
+	union xr_gid gid, *after = NULL;
+
+	/* The keys first: updating a hash map would upset the walk. */
+	for (; !bpf_map_get_next_key(map, after, &gid); after = &gid)
+		take_place(service, &gid);
+	FOR_EACH_PLACE(place, service->group_places) {
+		struct group *group = &service->groups[place];
+		struct xr_group stored = {};
+
+		bpf_map_lookup_elem(map, &group->gid, &stored);
+		for (__u32 i = 0; i < stored.count; i++)
+			if (service->state.qps[xr_qp_place(stored.qpns[i])].qpn == stored.qpns[i])
+				add_member(service, group, stored.qpns[i]);
+		join(service, group);
+		publish(service, group);
+	}
+}
+
+void groups_follow_gids(struct service *service)
+{
+	FOR_EACH_PLACE(place, service->group_places)
+		join_on_upper_devices(service, &service->groups[place]);
+}

@@ -1,0 +1,335 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Starting a service. A first load, adoption after a crash and an upgrade are one sequence:
+ * prepare the new programs, switch the NIC, and only then relieve the old service, if one runs.
+ */
+#include <stdlib.h>
+
+#include "log.h"
+#include "port/kernel.h"
+#include "port/receiver.h"
+#include "port/sender.h"
+#include "service/daemon.h"
+#include "service/lifecycle.h"
+#include "service/service.h"
+#include "service/takeover.h"
+
+/* Most drivers restart the link when XDP comes or goes. */
+#define CARRIER_WAIT_MS 15000
+#define CARRIER_POLL_MS 20
+
+static int find_nic(struct service *service, const char *name)
+{
+	struct link *nic = &service->nic, master;
+	int ifindex = (int)if_nametoindex(name);
+
+	if (!ifindex || link_get(service->netlink, ifindex, nic))
+		return fail(-ENODEV,
+			    "no interface '%s' in this network namespace: `ip link` lists them",
+			    name);
+	if (!nic->ethernet)
+		return fail(-EINVAL,
+			    "%s is not Ethernet: name a NIC, or use --infiniband for a port "
+			    "without one",
+			    name);
+	if (!nic->up)
+		return fail(-ENETDOWN, "%s is down: run `ip link set %s up`", name, name);
+	if (!xr_roce_mtu(nic->mtu))
+		return fail(-EINVAL,
+			    "the MTU of %s, %u, is too small for RoCE: raise it to at least %d",
+			    name, nic->mtu, 256 + XR_HEADER_ALLOWANCE);
+	if (nic->master && strcmp(nic->slave_kind, "vrf") != 0 &&
+	    !link_get(service->netlink, nic->master, &master))
+		return fail(-EINVAL,
+			    "%s is part of %s, which has the addresses: run `xroce load %s`", name,
+			    master.name, master.name);
+	return 0;
+}
+
+static int listen_as(struct service *service, unsigned int device)
+{
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), error;
+	struct sockaddr_un address;
+	socklen_t length = xr_control_address(device, &address);
+
+	if (fd < 0)
+		return -errno;
+	if (bind(fd, (struct sockaddr *)&address, length)) {
+		error = -errno;
+		close(fd);
+		return error;
+	}
+	service->listener = fd;
+	return 0;
+}
+
+static int create_port(struct service *service, const struct known_ports *ports,
+		       const struct xr_port_config *config)
+{
+	struct xr_port_header header = {
+		.version = XR_MAPS_VERSION,
+		.netns_cookie = state_netns_cookie(),
+		.ifindex = service->nic.ifindex,
+	};
+	struct xr_port *port;
+	int error;
+
+	while (ports->map_ids[header.device] || listen_as(service, header.device))
+		if (++header.device == XR_MAX_DEVICES)
+			return fail(-ENOSPC,
+				    "all %d device names of this namespace are taken: unload one, "
+				    "or see `ss -xlp` for who holds @xroce/N",
+				    XR_MAX_DEVICES);
+	error = state_create(&service->state, &header);
+	if (error)
+		return fail(error,
+			    "the kernel refused the BPF maps (%s): run with -v for its reasons",
+			    strerror(-error));
+	port = service->state.port;
+	port->config = *config;
+	port->pkeys[0] = XR_PKEY_DEFAULT;
+	if (config->infiniband) {
+		port->mtu = XR_MAX_PAYLOAD;
+		port->link_up = true;
+	}
+	return 0;
+}
+
+static void await_carrier(struct service *service)
+{
+	for (int waited = 0; waited < CARRIER_WAIT_MS; waited += CARRIER_POLL_MS) {
+		if (link_get(service->netlink, service->nic.ifindex, &service->nic) ||
+		    service->nic.carrier)
+			return;
+		usleep(CARRIER_POLL_MS * 1000);
+	}
+}
+
+/* The receive program goes last, so that a failure before it changes nothing. */
+static int load_programs(struct service *service)
+{
+	bool had_carrier = service->nic.carrier;
+	int error = taps_start(daemon_drop_privileges);
+
+	if (error)
+		return fail(error,
+			    "cannot make a network namespace for the doorbells (%s): raise "
+			    "user.max_net_namespaces",
+			    strerror(-error));
+	service->doorbell_program = sender_load(&service->state);
+	if (service->doorbell_program < 0)
+		return service->doorbell_program;
+	if (!service->nic.ifindex)
+		return 0;
+	error = send_probe_open(&service->probe, service->nic.ifindex) ?: network_watch(service)
+		?: receiver_attach(&service->state, &service->nic);
+	if (!error && had_carrier)
+		await_carrier(service);
+	return error;
+}
+
+/* Returns the connection to the old service, which stands still until it is released, or -1. */
+static int relieve(struct service *service)
+{
+	struct xr_call call = { .operation = XR_HAND_OVER };
+	struct ucred old;
+	int connection = xr_connect(service->state.port->header.device, &old);
+
+	if (connection < 0)
+		return -1;
+	if (!xr_call(connection, &call) && call.passed.count)
+		service->listener = call.passed.fd[0];
+	return connection;
+}
+
+/* If the old service was killed a moment ago, its socket may still be closing. */
+static int claim_name(struct service *service)
+{
+	unsigned int device = service->state.port->header.device;
+
+	for (int attempt = 0; service->listener < 0 && listen_as(service, device); attempt++) {
+		if (attempt == 100)
+			return fail(-EADDRINUSE,
+				    "another process holds the socket @xroce/%u: end it (`ss -xlp` "
+				    "names it) and load again",
+				    device);
+		usleep(10000);
+	}
+	/* Again for an inherited socket: this is when the kernel notes who the service is. */
+	listen(service->listener, SOMAXCONN);
+	return 0;
+}
+
+static void announce(const struct service *service, const char *verb)
+{
+	const struct xr_port *port = service->state.port;
+
+	if (port->config.infiniband) {
+		printf(XR_DEVICE_PREFIX "%u %s: InfiniBand, LID %u, LMC %u\n", port->header.device,
+		       verb, port->config.lid, port->config.lmc);
+		return;
+	}
+	printf(XR_DEVICE_PREFIX "%u %s on %s: %s receive, %s send, MTU %u%s\n", port->header.device,
+	       verb, service->nic.name, port->receive_mode == XR_MODE_NATIVE ? "native" : "generic",
+	       port->send_mode == XR_MODE_NATIVE ? "native" : "generic", port->mtu,
+	       port->link_up ? "" : ", no carrier yet");
+}
+
+static int serve(struct service *service, int turn, bool is_new, const char *verb)
+{
+	int error = kernel_check() ?: load_programs(service), old = -1;
+
+	if (!error && !is_new)
+		old = relieve(service);
+	error = error ?: claim_name(service);
+	if (error) {
+		service->state.port->header.unloaded = is_new;
+		return error;
+	}
+	state_gids(&service->state, service->gids);
+	contexts_adopt(service);
+	if (service->nic.ifindex)
+		network_refresh(service);
+	else
+		gids_refresh(service);
+	ahs_follow_routes(service);
+	error = daemon_drop_privileges();
+	if (error)
+		return error;
+
+	announce(service, verb);
+	/* Before the old service exits, which its supervisor would take for the end. */
+	daemon_announce_pid();
+	service_release(old);
+	close(turn);
+	daemon_ready();
+	return service_run(service);
+}
+
+static const char *differing_option(const struct load_request *request,
+				    const struct xr_port_config *loaded)
+{
+	const struct xr_port_config *wanted = &request->config;
+
+	if ((request->named & LOAD_MODE) && wanted->mode != loaded->mode)
+		return "--mode";
+	if ((request->named & LOAD_RATE) && wanted->rate_mbps != loaded->rate_mbps)
+		return "--rate";
+	if ((request->named & LOAD_GROUP) && wanted->group != loaded->group)
+		return "--group";
+	if ((request->named & LOAD_ROCE_V1) && wanted->roce_v1 != loaded->roce_v1)
+		return "--roce-v1";
+	if ((request->named & LOAD_ANSWER_PINGS) && wanted->answer_pings != loaded->answer_pings)
+		return "--answer-pings";
+	return wanted->lmc != loaded->lmc ? "--lmc" : NULL;
+}
+
+/* -ENOENT if the request is for a new port. */
+static int open_requested(struct service *service, struct known_ports *ports,
+			  const struct load_request *request)
+{
+	for (unsigned int device = 0; device < XR_MAX_DEVICES; device++) {
+		int error;
+
+		if (!ports->map_ids[device] ||
+		    ports->headers[device].ifindex != (__u32)service->nic.ifindex)
+			continue;
+		error = port_open(ports, device, &service->state);
+		if (error == -ENOENT)
+			ports->map_ids[device] = 0;
+		else if (error || service->state.port->config.lid == request->config.lid)
+			return error;
+		else
+			state_close(&service->state);
+	}
+	return -ENOENT;
+}
+
+/* By asking: a service that is being killed still accepts connections. */
+static bool service_answers(unsigned int device)
+{
+	struct xr_call call = { .operation = XR_QUERY_PORT };
+	struct ucred peer;
+	int connection = xr_connect(device, &peer);
+	bool answers = connection >= 0 && !xr_call(connection, &call);
+
+	if (connection >= 0)
+		close(connection);
+	return answers;
+}
+
+/* Returns the turn to close. */
+static int begin(struct service *service, struct known_ports *ports)
+{
+	int turn = daemon_check_privileges() ?: daemon_take_turn();
+
+	if (turn < 0)
+		return turn;
+	service->netlink = netlink_open();
+	if (!service->netlink)
+		return fail(-EIO, "cannot open routing netlink: is it filtered for this process?");
+	return ports_list(ports) ?: turn;
+}
+
+static int load(const void *argument)
+{
+	const struct load_request *request = argument;
+	struct service *service = service_new();
+	struct known_ports ports;
+	int turn = begin(service, &ports), error = XR_MIN(turn, 0);
+	const char *option;
+	unsigned int device;
+
+	if (!error && request->interface)
+		error = find_nic(service, request->interface);
+	if (error)
+		return error;
+	error = open_requested(service, &ports, request);
+	if (error == -ENOENT)
+		return create_port(service, &ports, &request->config)
+			       ?: serve(service, turn, true, "loaded");
+	if (error)
+		return error;
+
+	device = service->state.port->header.device;
+	option = differing_option(request, &service->state.port->config);
+	if (option)
+		return fail(-EEXIST,
+			    XR_DEVICE_PREFIX
+			    "%u is loaded with another %s: run `xroce unload " XR_DEVICE_PREFIX
+			    "%u` first",
+			    device, option, device);
+	if (!service_answers(device))
+		return serve(service, turn, false, "adopted");
+	/* A supervisor wants the service as its own child. */
+	if (request->foreground)
+		return serve(service, turn, false, "taken over");
+	printf(XR_DEVICE_PREFIX "%u is loaded already\n", device);
+	return 0;
+}
+
+int port_load(const struct load_request *request)
+{
+	return request->foreground ? load(request) : daemon_start(load, request);
+}
+
+static int upgrade(const void *argument)
+{
+	unsigned int device = *(const unsigned int *)argument;
+	struct service *service = service_new();
+	struct known_ports ports;
+	int turn = begin(service, &ports);
+	int error = XR_MIN(turn, 0) ?: port_open(&ports, device, &service->state);
+
+	if (!error && service->state.port->header.ifindex &&
+	    link_get(service->netlink, (int)service->state.port->header.ifindex, &service->nic))
+		error = -ENOENT;
+	if (error == -ENOENT)
+		return fail(error, XR_DEVICE_PREFIX "%u is not loaded: see `xroce status`", device);
+	return error ?: serve(service, turn, false, "upgraded");
+}
+
+int port_upgrade(unsigned int device)
+{
+	return daemon_start(upgrade, &device);
+}

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Follows the NIC, its addresses, routes and neighbours. Any doubt is settled by asking afresh. */
+#include <stdlib.h>
+
+#include "log.h"
+#include "service/service.h"
+
+#define PICOSECONDS_PER_BYTE_AT_1_MBPS 8000000
+
+/* What notifications have put in doubt. */
+enum doubt {
+	DOUBT_LINK = 1 << 0,
+	DOUBT_PEER = 1 << 1,
+	DOUBT_ROUTES = 1 << 2,
+};
+
+int network_watch(struct service *service)
+{
+	struct nl_sock *watch = service->notifications = netlink_open();
+	int on = 1;
+
+	if (!watch ||
+	    nl_socket_add_memberships(watch, RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
+				      RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE,
+				      RTNLGRP_IPV6_RULE, RTNLGRP_NEXTHOP, RTNLGRP_NEIGH, 0))
+		return fail(-EIO,
+			    "cannot listen to routing netlink: is it filtered for this process?");
+	/* Whether a veth takes redirects changes with its peer, in another namespace. */
+	if (link_is(&service->nic, "veth"))
+		setsockopt(nl_socket_get_fd(watch), SOL_NETLINK, NETLINK_LISTEN_ALL_NSID, &on,
+			   sizeof(on));
+	return 0;
+}
+
+static void choose_send_mode(struct service *service)
+{
+	struct xr_port *port = service->state.port;
+	const char *reason;
+	enum xr_mode mode;
+
+	/* A link that is down would fail every probe. */
+	if (!service->nic.up)
+		return;
+	reason = why_send_generic(&service->probe, service->netlink, port, &service->nic,
+				  &service->hardware);
+	mode = reason ? XR_MODE_GENERIC : XR_MODE_NATIVE;
+	if (reason && reason != service->send_mode_reason && port->config.mode != XR_MODE_GENERIC)
+		notice("%s sends on the slower generic path: %s", service->nic.name, reason);
+	else if (!reason && service->send_mode_reason)
+		notice("%s sends natively now", service->nic.name);
+	service->send_mode_reason = reason;
+	port->generic_fan_out =
+		port->generic_fan_out || send_probe_generic_fan_out(&service->probe);
+	port->send_mode = mode;
+}
+
+static __u32 pacing(const struct service *service)
+{
+	__u64 mbps = service->state.port->config.rate_mbps;
+	bool physical = !service->nic.kind[0] || link_is(&service->nic, "bond");
+
+	/* Virtual devices report a speed that means nothing. */
+	if (mbps == XR_RATE_OF_LINK)
+		mbps = physical ? service->hardware.speed_mbps : 0;
+	return mbps ? (PICOSECONDS_PER_BYTE_AT_1_MBPS + mbps - 1) / mbps : 0;
+}
+
+static void follow_link(struct service *service)
+{
+	struct xr_port *port = service->state.port;
+	const struct link *nic = &service->nic;
+	__u32 mtu = xr_roce_mtu(nic->mtu);
+	bool up = nic->up && nic->carrier && mtu, flapped = up != port->link_up;
+
+	link_get_hardware(service->netlink, nic, &service->hardware);
+	choose_send_mode(service);
+	port->active_slave = port->receive_mode == XR_MODE_NATIVE ? nic->active_slave : 0;
+	port->picoseconds_per_byte = pacing(service);
+	if (!flapped && mtu == port->mtu)
+		return;
+	port->mtu = mtu;
+	port->link_up = up;
+	port->link_changes += flapped;
+	/* Routes that go with a link are not announced. */
+	if (flapped && up)
+		ahs_follow_routes(service);
+	contexts_notify(service);
+}
+
+/* -ENODEV once the NIC is gone. */
+int network_refresh(struct service *service)
+{
+	int error = link_get(service->netlink, service->nic.ifindex, &service->nic);
+
+	if (error)
+		return error == -ENODEV ? error : 0;
+	gids_refresh(service);
+	follow_link(service);
+	return 0;
+}
+
+static unsigned int digest(struct service *service, struct nlmsghdr *message, bool elsewhere)
+{
+	bool about_link = message->nlmsg_type == RTM_NEWLINK || message->nlmsg_type == RTM_DELLINK;
+	struct neighbour neighbour;
+
+	if (elsewhere)
+		return about_link ? DOUBT_PEER : 0;
+	if (about_link || message->nlmsg_type == RTM_NEWADDR || message->nlmsg_type == RTM_DELADDR)
+		return DOUBT_LINK;
+	if (message->nlmsg_type != RTM_NEWNEIGH && message->nlmsg_type != RTM_DELNEIGH)
+		return DOUBT_ROUTES;
+	if (neighbour_parse(message, &neighbour))
+		ahs_follow_neighbour(service, &neighbour);
+	return 0;
+}
+
+/* Not nl_recv(), which drops the control message that marks another namespace's notification. */
+static unsigned int read_notifications(struct service *service)
+{
+	static char buffer[1 << 16] __attribute__((aligned(NLMSG_ALIGNTO)));
+	unsigned int doubts = 0;
+
+	/* Bounded, so that a storm cannot keep the lock. */
+	for (int budget = 1024; budget; budget--) {
+		char control[CMSG_SPACE(sizeof(int))];
+		struct iovec part = { buffer, sizeof(buffer) };
+		struct msghdr received = { .msg_iov = &part,
+					   .msg_iovlen = 1,
+					   .msg_control = control,
+					   .msg_controllen = sizeof(control) };
+		int length = (int)recvmsg(nl_socket_get_fd(service->notifications), &received,
+					  MSG_DONTWAIT);
+
+		if (length < 0 && errno != ENOBUFS)
+			break;
+		if (length < 0)
+			doubts |= DOUBT_LINK | DOUBT_ROUTES;
+		for (struct nlmsghdr *message = (void *)buffer; nlmsg_ok(message, length);
+		     message = nlmsg_next(message, &length))
+			doubts |= digest(service, message, received.msg_controllen);
+	}
+	return doubts;
+}
+
+/* Call when service->notifications is readable. -ENODEV once the NIC is gone. */
+int network_follow(struct service *service)
+{
+	unsigned int doubts = read_notifications(service);
+	int error = doubts & (DOUBT_LINK | DOUBT_PEER) ? network_refresh(service) : 0;
+
+	if (!error && (doubts & DOUBT_ROUTES) && service->state.port->link_up) {
+		ahs_follow_routes(service);
+		pthread_cond_broadcast(&service->neighbours_changed);
+	}
+	return error;
+}

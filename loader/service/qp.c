@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Queue pairs: the part of them that XDP must be able to trust. */
+#include <netinet/in.h>
+
+#include "service/service.h"
+
+/* The places of QP 0 and QP 1. */
+#define SPECIAL_QPS 2
+
+struct xr_qp *qp_of(struct service *service, const struct client *client, __u32 qpn)
+{
+	struct xr_qp *qp = &service->state.qps[xr_qp_place(qpn)];
+
+	return qpn && qp->qpn == qpn && qp->context == client->context ? qp : NULL;
+}
+
+int qp_create(struct service *service, struct client *client, struct exchange *exchange)
+{
+	const struct xr_qp_settings *settings = &exchange->arguments.qp;
+	struct user *user = service->contexts[client->context].user;
+	struct xr_qp *qp;
+	int place;
+
+	if (settings->receive_queue >= XR_CONTEXT_RECEIVE_QUEUES ||
+	    settings->receive_cq >= XR_CONTEXT_CQS)
+		return -EINVAL;
+	if (user_charge(user, QPS, 1))
+		return -ENOMEM;
+	place = place_take(service->qp_places, XR_PORT_QPS);
+	if (place < 0) {
+		user->holds[QPS]--;
+		return place;
+	}
+	qp = &service->state.qps[place];
+	*qp = (struct xr_qp){
+		.context = client->context,
+		.pkey = service->state.port->pkeys[0],
+		.receive_queue = settings->receive_queue,
+		.receive_cq = settings->receive_cq,
+		.block_own_multicast = settings->block_own_multicast,
+		.uses = qp->uses + 1,
+	};
+	/* The number goes in last, and out first: it is what XDP finds a QP by. */
+	__atomic_store_n(&qp->qpn, xr_qpn_make(place, qp->uses - 1), __ATOMIC_RELEASE);
+	exchange->result.qp.qpn = qp->qpn;
+	return 0;
+}
+
+static bool option_is(int fd, int name, __u64 expected, socklen_t size)
+{
+	__u64 value = 0;
+
+	return !getsockopt(fd, SOL_SOCKET, name, &value, &size) && value == expected;
+}
+
+/* Opening a raw socket takes CAP_NET_RAW over its namespace; a pid could be raced. */
+static bool proves_net_raw(const struct service *service, const struct xr_descriptors *given)
+{
+	return given->count && option_is(given->fd[0], SO_DOMAIN, AF_INET, sizeof(int)) &&
+	       option_is(given->fd[0], SO_TYPE, SOCK_RAW, sizeof(int)) &&
+	       option_is(given->fd[0], SO_NETNS_COOKIE, service->state.port->header.netns_cookie,
+			 sizeof(__u64));
+}
+
+int qp_modify(struct service *service, struct client *client, struct exchange *exchange)
+{
+	const struct xr_qp_settings *settings = &exchange->arguments.qp;
+	struct xr_qp *qp = qp_of(service, client, settings->qpn);
+
+	if (!qp || settings->state > XR_QP_ERR ||
+	    ((settings->set & XR_SET_PKEY_INDEX) && settings->pkey_index >= XR_MAX_PKEYS))
+		return -EINVAL;
+	if ((settings->set & XR_SET_QKEY) && (settings->qkey & XR_QKEY_CONTROLLED) &&
+	    !proves_net_raw(service, &exchange->given))
+		return -EPERM;
+	if (settings->set & XR_SET_QKEY)
+		qp->qkey = settings->qkey;
+	if (settings->set & XR_SET_PSN)
+		qp->psn = settings->psn & XR_24_BITS;
+	if (settings->set & XR_SET_PKEY_INDEX) {
+		qp->pkey_index = settings->pkey_index;
+		qp->pkey = service->state.port->pkeys[qp->pkey_index];
+	}
+	__atomic_store_n(&qp->state, settings->state, __ATOMIC_RELEASE);
+	return 0;
+}
+
+int qp_query(struct service *service, struct client *client, struct exchange *exchange)
+{
+	const struct xr_qp *qp = qp_of(service, client, exchange->arguments.qp.qpn);
+	struct xr_qp_settings *settings = &exchange->result.qp;
+
+	if (!qp)
+		return -EINVAL;
+	settings->qpn = qp->qpn;
+	settings->state = qp->state;
+	settings->qkey = qp->qkey;
+	settings->psn = qp->psn;
+	settings->pkey_index = qp->pkey_index;
+	return 0;
+}
+
+static void clear(struct xr_qp *qp)
+{
+	__atomic_store_n(&qp->qpn, 0, __ATOMIC_SEQ_CST);
+	*qp = (struct xr_qp){ .uses = qp->uses };
+}
+
+static void release(struct service *service, __u32 place)
+{
+	struct xr_qp *qp = &service->state.qps[place];
+
+	service->contexts[qp->context].user->holds[QPS]--;
+	clear(qp);
+	place_free(service->qp_places, place);
+}
+
+int qp_destroy(struct service *service, struct client *client, struct exchange *exchange)
+{
+	__u32 qpn = exchange->arguments.number;
+
+	if (!qp_of(service, client, qpn))
+		return -EINVAL;
+	if (service->memberships[xr_qp_place(qpn)])
+		return -EBUSY;
+	release(service, xr_qp_place(qpn));
+	return 0;
+}
+
+void qps_release(struct service *service, __u32 context)
+{
+	FOR_EACH_PLACE(place, service->qp_places)
+		if (service->state.qps[place].context == context)
+			release(service, place);
+}
+
+void qps_adopt(struct service *service)
+{
+	for (__u32 place = 0; place < XR_PORT_QPS; place++) {
+		struct xr_qp *qp = &service->state.qps[place];
+		struct user *user = service->contexts[qp->context].user;
+
+		if (place < SPECIAL_QPS)
+			place_mark(service->qp_places, place);
+		if (qp->qpn && user) {
+			place_mark(service->qp_places, place);
+			user->holds[QPS]++;
+		} else if (qp->context) {
+			clear(qp);
+		}
+	}
+}

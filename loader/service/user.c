@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Who may use the port, and how much of it. */
+#include <stdlib.h>
+
+#include "service/service.h"
+
+static const unsigned int quota[RESOURCE_COUNT] = {
+	/* Closed contexts keep their connections until their taps are gone. */
+	[CONNECTIONS] = 4 * XR_USER_CONTEXTS,
+	[CONTEXTS] = XR_USER_CONTEXTS,
+	[QPS] = XR_USER_QPS,
+	[AHS] = XR_USER_AHS,
+	[GROUPS] = XR_USER_GROUPS,
+	[CHANNELS] = XR_USER_CHANNELS,
+	[RING_BLOCKS] = XR_USER_RING_BLOCKS,
+};
+
+struct user *user_get(struct service *service, uid_t uid)
+{
+	struct user *user;
+
+	LIST_FOREACH(user, &service->users, list)
+		if (user->uid == uid)
+			return user;
+	user = calloc(1, sizeof(*user));
+	if (!user)
+		abort();
+	user->uid = uid;
+	LIST_INSERT_HEAD(&service->users, user, list);
+	return user;
+}
+
+/* Forgets a user who holds nothing. */
+void user_put(struct user *user)
+{
+	for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+		if (user->holds[resource])
+			return;
+	LIST_REMOVE(user, list);
+	free(user);
+}
+
+int user_charge(struct user *user, enum resource resource, unsigned int amount)
+{
+	if (user->holds[resource] + amount > quota[resource])
+		return -ENOMEM;
+	user->holds[resource] += amount;
+	return 0;
+}
+
+bool user_may_open(const struct service *service, const struct client *client)
+{
+	gid_t wanted = service->state.port->config.group, *groups;
+	socklen_t size = 0;
+	bool member = false;
+
+	if (wanted == XR_ANY_GROUP || client->peer.uid == 0 || client->peer.gid == wanted)
+		return true;
+	getsockopt(client->socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
+	groups = size ? malloc(size) : NULL;
+	if (groups && !getsockopt(client->socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size))
+		for (size_t i = 0; i < size / sizeof(*groups); i++)
+			member |= groups[i] == wanted;
+	free(groups);
+	return member;
+}
