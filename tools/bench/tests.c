@@ -66,6 +66,7 @@ static inline void serve(const struct setup *setup, int control, json_t *result,
 			 void (*step)(const struct transport *))
 {
 	uint64_t start = now_ns(), last_arrival = start, seen = 0;
+	bool client_done = false;
 
 	tally = (struct tally){ .newest = tally.newest };
 	for (;;) {
@@ -74,8 +75,11 @@ static inline void serve(const struct setup *setup, int control, json_t *result,
 		if (tally.delivered != seen) {
 			seen = tally.delivered;
 			last_arrival = now_ns();
-		} else if (now_ns() - last_arrival > DRAIN_NS && control_readable(control)) {
+		} else if (client_done) {
 			break;
+		} else if (now_ns() - last_arrival > DRAIN_NS) {
+			/* One more round follows: the silence may have been our own preemption. */
+			client_done = control_readable(control);
 		}
 	}
 	json_object_update_new(result, json_pack("{sI sI sI sf}", "delivered",
