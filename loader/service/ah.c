@@ -165,10 +165,12 @@ void ahs_follow_routes(struct service *service)
 			path_find(service, &ah->av, &path);
 		last = ah;
 		/* Until the new next hop answers, the old one is the best there is. */
-		if (path.route == XR_ROUTE_NONE && path.hop.ifindex && ah->route == XR_ROUTE_WIRE)
+		if (path.route == XR_ROUTE_NONE && path.hop.ifindex && ah->route == XR_ROUTE_WIRE) {
 			service->next_hops[number] = path.hop;
-		else
+			service->state.ahs[number].path_hop_limit = path.hop_limit;
+		} else {
 			apply_path(service, number, &path);
+		}
 	}
 }
 
