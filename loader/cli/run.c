@@ -82,6 +82,26 @@ static int preload(char *path)
 		       ?: append_to_variable("LD_PRELOAD", slash + 1);
 }
 
+/* What Debian's stacks need in order to work here. A variable that is set already stays. */
+static const struct {
+	const char *name;
+	const char *value;
+} stack_settings[] = {
+	/* UCX before 1.19 tells IPv4 from IPv6 by a quirk of Mellanox completions. */
+	{ "UCX_UD_VERBS_ETH_DGID_CHECK", "n" },
+	/* Debian turns Open MPI's UCX off, and Open MPI tries it on mlx devices only. */
+	{ "OMPI_MCA_pml", "ucx,ob1" },
+	{ "OMPI_MCA_pml_ucx_devices", "mlx*," XR_DEVICE_PREFIX "*" },
+};
+
+static int supply_settings(void)
+{
+	for (size_t i = 0; i < XR_ARRAY_SIZE(stack_settings); i++)
+		if (setenv(stack_settings[i].name, stack_settings[i].value, 0))
+			return fail(-ENOMEM, "cannot set %s: %m", stack_settings[i].name);
+	return 0;
+}
+
 static int require_service(void)
 {
 	struct devices devices;
@@ -109,7 +129,7 @@ int do_run(int argc, char **argv)
 	parse_command(&run_argp, ARGP_IN_ORDER, argc, argv, &program);
 	if (!program)
 		usage_error("name the program to run");
-	error = require_service() ?: find_library(library) ?: preload(library);
+	error = require_service() ?: find_library(library) ?: preload(library) ?: supply_settings();
 	if (error)
 		return error;
 	execvp(program[0], program);

@@ -6,13 +6,7 @@
 
 #define PICOSECONDS_PER_BYTE_AT_1_MBPS 8000000
 
-/* The service checks the rest; these would be cut short on the way there. */
-static bool fits_vector(const struct ibv_ah_attr *attr)
-{
-	return attr->sl <= XR_MAX_SL &&
-	       (!attr->is_global || attr->grh.flow_label <= XR_FLOW_LABEL_MASK);
-}
-
+/* As in the kernel's drivers, a flow label loses its upper bits; UCX sets some. */
 static void pack_vector(struct xr_av *av, const struct ibv_ah_attr *attr)
 {
 	const struct ibv_global_route *grh = &attr->grh;
@@ -23,8 +17,8 @@ static void pack_vector(struct xr_av *av, const struct ibv_ah_attr *attr)
 	xr_av_set_path_bits(av, attr->src_path_bits);
 	xr_av_set_static_rate(av, attr->static_rate);
 	if (attr->is_global)
-		xr_av_set_grh(av, &grh->dgid, grh->flow_label, grh->sgid_index, grh->hop_limit,
-			      grh->traffic_class);
+		xr_av_set_grh(av, &grh->dgid, grh->flow_label & XR_FLOW_LABEL_MASK, grh->sgid_index,
+			      grh->hop_limit, grh->traffic_class);
 }
 
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
@@ -37,7 +31,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	if (!is_ours(pd->context))
 		return REAL(ibv_create_ah)(pd, attr);
 	mbps = attr->static_rate ? REAL(ibv_rate_to_mbps)(attr->static_rate) : 0;
-	if (mbps < 0 || !fits_vector(attr))
+	if (mbps < 0 || attr->sl > XR_MAX_SL)
 		return fail_null(EINVAL);
 	ah = calloc(1, sizeof(*ah));
 	if (!ah)

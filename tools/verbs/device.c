@@ -4,6 +4,7 @@
 
 /* A service that is stopped must not hang every program that lists devices. */
 #define QUERY_TIMEOUT_SECONDS 5
+#define NO_VENDOR 0xffffff /* as Soft-RoCE */
 
 struct device {
 	struct ibv_device ibv;
@@ -137,6 +138,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 		.sys_image_guid = to_context(context)->port.guid,
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = -(uint64_t)getpagesize(),
+		.vendor_id = NO_VENDOR,
 		.max_qp = XR_USER_QPS,
 		.max_qp_wr = MAX_WR,
 		.device_cap_flags = IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |

@@ -10,3 +10,12 @@ $(VERBS_OBJECTS): XR_CPPFLAGS += -fPIC -fno-semantic-interposition -fno-plt
 $(BUILD)/libxroce-verbs.so: $(VERBS_OBJECTS) tools/verbs/exports.map
 	$(COMPILE) $(LDFLAGS) -shared -Wl,-soname,$(@F),-z,defs,-z,nodelete \
 		-Wl,--version-script=tools/verbs/exports.map -o $@ $(VERBS_OBJECTS) -lisal
+
+# $(call pkg_config_file,LIBDIR) prints it for a library in that folder.
+pkg_config_file = sed -e 's|@LIBDIR@|$(1)|' -e 's|@VERSION@|$(VERSION)|' tools/verbs/xroce.pc.in
+
+all: $(BUILD)/xroce.pc
+
+$(BUILD)/xroce.pc: tools/verbs/xroce.pc.in Makefile
+	@mkdir -p $(@D)
+	$(call pkg_config_file,$${pcfiledir}) >$@
