@@ -2,6 +2,7 @@
 /* The RDMA core's tables as maps. xroce.ko runs this program on each record that it exports. */
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
+#include <xroce/limits.h>
 #include <xroce/module.h>
 
 #define RDMA_MAP(name, value_type, capacity)                                                       \
@@ -16,8 +17,8 @@
 RDMA_MAP(xr_rdma_ports, struct xr_rdma_port, 1024);
 RDMA_MAP(xr_rdma_gids, struct xr_gid_entry, 16384);
 RDMA_MAP(xr_rdma_pkeys, __u16, 16384);
-RDMA_MAP(xr_rdma_ahs, struct xr_rdma_ah, 262144);
-RDMA_MAP(xr_rdma_foreign, struct xr_rdma_ah, 65536);
+RDMA_MAP(xr_rdma_ahs, struct xr_rdma_ah, XR_PORT_AHS);
+RDMA_MAP(xr_rdma_foreign, struct xr_rdma_ah, XR_RDMA_FOREIGN_AHS);
 
 /* Wakes the service. When it is full, the service has been woken already. */
 struct {

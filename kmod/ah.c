@@ -4,7 +4,7 @@
 
 #include "xroce.h"
 
-#define RESOLVE_TIMEOUT_MS 1000 /* the core's own */
+#define RESOLVE_TIMEOUT_MS 0 /* the subscriber waits for neighbours, and so no removal has to */
 
 struct resolution {
 	struct completion done;

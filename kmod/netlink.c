@@ -99,5 +99,5 @@ struct genl_family xr_family __ro_after_init = {
 	.small_ops = operations,
 	.n_small_ops = ARRAY_SIZE(operations),
 	.netnsok = true,
-	.parallel_ops = true, /* a resolution may wait for a neighbour */
+	.parallel_ops = true, /* we have locks of our own */
 };

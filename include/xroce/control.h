@@ -44,6 +44,9 @@ enum xr_operation {
 	XR_UNLOAD,
 	XR_HAND_OVER, /* passes the listening socket */
 
+	/* For anyone. Replies with the RDMA core's index; EOPNOTSUPP unless that is the source. */
+	XR_FIND_GID,
+
 	XR_OPERATION_COUNT
 };
 
@@ -92,6 +95,7 @@ union xr_arguments {
 	struct xr_context_claim claim;
 	struct xr_qp_settings qp;
 	struct xr_av av;
+	struct xr_gid_entry gid; /* to find, by GID, type and any ifindex but 0 */
 	struct {
 		__u32 number;
 		__u32 route;

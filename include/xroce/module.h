@@ -15,6 +15,7 @@
 
 #define XR_RDMA_NAME_SIZE 64
 #define XR_COMM_SIZE 16
+#define XR_RDMA_FOREIGN_AHS 65536
 
 enum xr_module_command {
 	XR_MODULE_UNSPEC,
@@ -22,7 +23,10 @@ enum xr_module_command {
 	XR_MODULE_SUBSCRIBE,
 	/* DEVICE, PORT, GID, GID_TYPE and optionally IFINDEX. Replies with GID_INDEX. */
 	XR_MODULE_FIND_GID,
-	/* DEVICE, HANDLE, AV. Exports the handle to this socket's subscription. */
+	/*
+	 * DEVICE, HANDLE, AV. Exports the handle to this socket's subscription. Does not wait for
+	 * a neighbour: one that is not in the cache is solicited, and gives ETIMEDOUT.
+	 */
 	XR_MODULE_RESOLVE_AH,
 };
 

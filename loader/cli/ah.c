@@ -25,6 +25,8 @@ static const struct column columns[] = {
 	{ .field = "traffic_class", .hex_digits = 2, .hide_zeros = true },
 	{ .field = "flow_label", .hex_digits = 5, .hide_zeros = true },
 	{ .field = "static_rate", .hide_zeros = true },
+	{ .field = "rdma_port" },
+	{ .field = "hw_slot" },
 	{ .field = "pid" },
 	{ .field = "command" },
 	{ 0 },
@@ -103,6 +105,25 @@ static json_t *with_destination(json_t *rows, const struct xr_av *wanted)
 	return kept;
 }
 
+/* Every service lists the handles on RDMA devices. Takes the reference to the rows. */
+static json_t *without_repeats(json_t *rows)
+{
+	json_t *kept = json_array(), *seen = json_object(), *row;
+	char key[128];
+	size_t i;
+
+	json_array_foreach(rows, i, row) {
+		snprintf(key, sizeof(key), "%lld %s", row_number(row, "handle"),
+			 row_text(row, "device"));
+		if (!json_object_get(seen, key))
+			json_array_append(kept, row);
+		json_object_set(seen, key, row);
+	}
+	json_decref(seen);
+	json_decref(rows);
+	return kept;
+}
+
 int do_ah(int argc, char **argv)
 {
 	struct ah_options options = { 0 };
@@ -110,6 +131,8 @@ int do_ah(int argc, char **argv)
 
 	parse_command(&ah_argp, 0, argc, argv, &options);
 	rows = listing_fetch(&options.listing, XR_REPORT_AHS);
+	if (rows)
+		rows = without_repeats(rows);
 	if (rows && options.filtered)
 		rows = with_destination(rows, &options.destination);
 	return listing_print(&options.listing, rows, columns);

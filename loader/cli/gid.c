@@ -2,8 +2,10 @@
 /* xroce gid, and xroce gid find */
 #include <net/if.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "cli/device.h"
 #include "cli/listing.h"
 #include "cli/parse.h"
 #include "log.h"
@@ -111,13 +113,35 @@ static const struct argp gid_argp = {
 	.children = listing_children,
 };
 
+/* Asks rdma_find_gid_by_port(), through the module. Fails unless that is the row's source. */
+static int ask_module(const json_t *row, const struct gid_options *options, unsigned int ifindex,
+		      bool *is_answer)
+{
+	struct xr_call call = { .operation = XR_FIND_GID };
+	const char *number = row_text(row, "device") + strlen(XR_DEVICE_PREFIX);
+	int error;
+
+	call.arguments.gid = (struct xr_gid_entry){
+		.gid = options->gid,
+		.ifindex = ifindex,
+		.type = options->typed ? options->type : parse_type(row_text(row, "type")),
+	};
+	error = device_call(strtoul(number, NULL, 10), &call);
+	*is_answer = !error && call.result.number == row_number(row, "index");
+	return error == -ENOENT ? 0 : error;
+}
+
 static bool matches(const json_t *row, const struct gid_options *options, unsigned int ifindex)
 {
 	union xr_gid gid;
+	bool is_answer;
 
-	return read_gid(row_text(row, "gid"), &gid) && xr_gid_equal(&gid, &options->gid) &&
-	       (!options->port || row_number(row, "port") == options->port) &&
-	       (!ifindex || row_number(row, "ifindex") == ifindex) &&
+	if (!read_gid(row_text(row, "gid"), &gid) || !xr_gid_equal(&gid, &options->gid) ||
+	    (options->port && row_number(row, "port") != options->port))
+		return false;
+	if (!ask_module(row, options, ifindex, &is_answer))
+		return is_answer;
+	return (!ifindex || row_number(row, "ifindex") == ifindex) &&
 	       (!options->typed || !strcmp(row_text(row, "type"), gid_type_name(options->type)));
 }
 

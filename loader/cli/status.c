@@ -32,6 +32,7 @@ int do_status(int argc, char **argv)
 		{ .field = "answer_pings", .hide_zeros = true },
 		{ .field = "group" },
 		{ .field = "gid_source" },
+		{ .field = "rdma_port" },
 		{ .field = "qps" },
 		{ .field = "service_pid" },
 		{ .field = "send_mode_reason" },

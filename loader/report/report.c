@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <string.h>
 
+#include "rdma/report.h"
 #include "report/driver.h"
 #include "report/report.h"
 #include "report/value.h"
@@ -122,6 +123,7 @@ static void add_status(struct builder *builder)
 		       { "rate_mbps", paced_rate_mbps(port) },
 		       { MERGED, configuration(&port->config) },
 		       { "gid_source", text_or_null(view->gid_source) },
+		       { "rdma_port", rdma_report_port(view->rdma) },
 		       { "service_pid", value_number_if(view->service_pid, view->service_pid) },
 		       { "version", text_or_null(view->service_pid ? XROCE_VERSION : NULL) },
 		       { MERGED, usage(builder) }));
@@ -193,7 +195,14 @@ static void add_ahs(struct builder *builder)
 				       { "route", NAME(route_names, ah->route) },
 				       { "path_hop_limit", value_number_if(xr_av_has_grh(&ah->av),
 									   ah->path_hop_limit) },
+				       { MERGED, rdma_report_ah(builder->view->rdma, number) },
 				       { MERGED, owner(context) }));
+	}
+	if (!builder->view->uid) {
+		json_t *foreign = rdma_report_foreign_ahs(builder->view->rdma);
+
+		builder->failed |= !!json_array_extend(builder->rows, foreign);
+		json_decref(foreign);
 	}
 }
 

@@ -16,6 +16,7 @@ struct report_view {
 	uid_t uid; /* root sees all, others only their own contexts, QPs and AHs */
 	pid_t service_pid; /* 0 when none runs */
 	const char *gid_source; /* "netlink" or "module"; NULL when unknown */
+	const struct rdma_handles *rdma; /* NULL when unknown */
 	const char *send_mode_reason; /* why generic, or NULL */
 };
 

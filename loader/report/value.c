@@ -60,9 +60,15 @@ const char *gid_type_name(enum xr_gid_type type)
 	return type == XR_GID_ROCE_V2 ? "v2" : type == XR_GID_ROCE_V1 ? "v1" : "ib";
 }
 
+json_t *value_hw_context(const struct xr_hw_context *hw)
+{
+	return OBJECT(
+		{ "hw_context", hw->id ? json_sprintf("%#llx", hw->id) : json_null() },
+		{ "hw_slot", value_number_if(hw->id && hw->slot != XR_NO_HW_SLOT, hw->slot) });
+}
+
 json_t *value_gid_entry(const struct xr_gid_entry *entry)
 {
-	const struct xr_hw_context *hw = &entry->hw_context;
 	bool ethernet = entry->type != XR_GID_INFINIBAND;
 
 	return OBJECT(
@@ -72,8 +78,7 @@ json_t *value_gid_entry(const struct xr_gid_entry *entry)
 		{ "ifindex", value_number_if(entry->ifindex, entry->ifindex) },
 		{ "mac", ethernet ? value_mac(entry->smac) : json_null() },
 		{ "vlan", value_number_if(ethernet && entry->vlan != XR_NO_VLAN, entry->vlan) },
-		{ "hw_context", hw->id ? json_sprintf("%#llx", hw->id) : json_null() },
-		{ "hw_slot", value_number_if(hw->id && hw->slot != XR_NO_HW_SLOT, hw->slot) });
+		{ MERGED, value_hw_context(&entry->hw_context) });
 }
 
 json_t *value_address_vector(const struct xr_av *av)

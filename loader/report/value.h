@@ -32,6 +32,7 @@ json_t *value_interface(unsigned int ifindex);
 
 const char *gid_type_name(enum xr_gid_type type);
 
+json_t *value_hw_context(const struct xr_hw_context *hw);
 json_t *value_gid_entry(const struct xr_gid_entry *entry);
 json_t *value_address_vector(const struct xr_av *av);
 

@@ -8,15 +8,16 @@
 /* Long enough for the kernel's second solicitation to be answered. */
 #define NEIGHBOUR_WAIT_MS 1100
 
-static void apply_path(struct service *service, __u32 number, const struct path *path)
+static void apply_path(struct service *service, __u32 number, struct path path)
 {
 	struct xr_ah *ah = &service->state.ahs[number];
 
-	service->next_hops[number] = path->hop;
-	if (path->route != XR_ROUTE_NONE)
-		xr_av_set_dmac(&ah->av, path->dmac);
-	ah->path_hop_limit = path->hop_limit;
-	__atomic_store_n(&ah->route, path->route, __ATOMIC_RELEASE);
+	rdma_resolve_ah(service, number, &path);
+	service->next_hops[number] = path.hop;
+	if (path.route != XR_ROUTE_NONE)
+		xr_av_set_dmac(&ah->av, path.dmac);
+	ah->path_hop_limit = path.hop_limit;
+	__atomic_store_n(&ah->route, path.route, __ATOMIC_RELEASE);
 }
 
 static bool source_is_in_place(const struct service *service, const struct xr_ah *ah)
@@ -88,7 +89,7 @@ int ah_create(struct service *service, struct client *client, struct exchange *e
 		return number;
 	}
 	service->state.ahs[number] = ah;
-	apply_path(service, number, &path);
+	apply_path(service, number, path);
 	__atomic_store_n(&service->state.ahs[number].context, client->context, __ATOMIC_RELEASE);
 	exchange->result.ah.number = number;
 	exchange->result.ah.route = path.route;
@@ -102,6 +103,7 @@ static void release(struct service *service, __u32 number)
 	service->contexts[ah->context].user->holds[AHS]--;
 	/* The rest stays: a frame of this handle may be in the making. */
 	XR_WRITE_ONCE(ah->context, 0);
+	rdma_forget_ah(service, number);
 	place_free(service->ah_places, number);
 }
 
@@ -159,8 +161,10 @@ void ahs_follow_routes(struct service *service)
 	FOR_EACH_PLACE(number, service->ah_places) {
 		const struct xr_ah *ah = &service->state.ahs[number];
 
-		if (!source_is_in_place(service, ah))
+		if (!source_is_in_place(service, ah)) {
+			rdma_forget_ah(service, number);
 			continue;
+		}
 		if (!last || !same_path(last, ah))
 			path_find(service, &ah->av, &path);
 		last = ah;
@@ -169,7 +173,7 @@ void ahs_follow_routes(struct service *service)
 			service->next_hops[number] = path.hop;
 			service->state.ahs[number].path_hop_limit = path.hop_limit;
 		} else {
-			apply_path(service, number, &path);
+			apply_path(service, number, path);
 		}
 	}
 }
@@ -187,8 +191,10 @@ void ahs_follow_neighbour(struct service *service, const struct neighbour *neigh
 			continue;
 		used = true;
 		if (neighbour->known) {
-			xr_av_set_dmac(&ah->av, neighbour->mac);
-			__atomic_store_n(&ah->route, XR_ROUTE_WIRE, __ATOMIC_RELEASE);
+			struct path path = { XR_ROUTE_WIRE, *hop, .hop_limit = ah->path_hop_limit };
+
+			memcpy(path.dmac, neighbour->mac, XR_MAC_LEN);
+			apply_path(service, number, path);
 		}
 	}
 	/* The kernel sees none of our frames, and would never notice that the neighbour moved. */

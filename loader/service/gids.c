@@ -75,10 +75,13 @@ static void install(struct service *service, const struct xr_gid_entry table[XR_
 		changed = true;
 	}
 	ahs_follow_gids(service);
-	if (!publish_addresses(service) && !changed)
+	changed |= publish_addresses(service);
+	service->state.port->gid_changes += changed;
+	if (changed || service->rdma.switched)
+		ahs_follow_routes(service);
+	service->rdma.switched = false;
+	if (!changed)
 		return;
-	service->state.port->gid_changes++;
-	ahs_follow_routes(service);
 	groups_follow_gids(service);
 	contexts_notify(service);
 }
@@ -108,6 +111,8 @@ void gids_refresh(struct service *service)
 	service->gid_source = "netlink";
 	if (port->config.infiniband)
 		describe_infiniband_port(port, &table[0]);
+	else if (rdma_take_tables(service, table))
+		service->gid_source = "module";
 	else
 		left_out = gid_scan(service->netlink, &service->nic, port->config.roce_v1, table);
 	if (left_out > 0)

@@ -188,10 +188,12 @@ static int serve(struct service *service, int turn, bool is_new, const char *ver
 	}
 	state_gids(&service->state, service->gids);
 	contexts_adopt(service);
-	if (service->nic.ifindex)
+	if (service->nic.ifindex) {
+		rdma_start(service);
 		network_refresh(service);
-	else
+	} else {
 		gids_refresh(service);
+	}
 	ahs_follow_routes(service);
 	error = daemon_drop_privileges();
 	if (error)

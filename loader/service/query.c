@@ -53,20 +53,24 @@ static int write_report(json_t *report)
 int query_report(struct service *service, struct client *client, struct exchange *exchange)
 {
 	static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+	struct rdma_handles handles;
 	struct report_view view = {
 		.uid = client->peer.uid,
 		.service_pid = getpid(),
 		.gid_source = service->gid_source,
+		.rdma = &handles,
 		.send_mode_reason = service->send_mode_reason,
 	};
 	int fd;
 
 	if (exchange->arguments.number >= XR_REPORT_COUNT)
 		return -EINVAL;
+	handles = export_hold_handles(&service->rdma.export, service->rdma.port);
 	pthread_mutex_unlock(&service->lock);
 	pthread_mutex_lock(&one_at_a_time);
 	fd = write_report(report_build(&service->state, exchange->arguments.number, &view));
 	pthread_mutex_unlock(&one_at_a_time);
+	export_release_handles(&handles);
 	pthread_mutex_lock(&service->lock);
 	if (fd < 0)
 		return fd;

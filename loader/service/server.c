@@ -40,6 +40,7 @@ static const struct {
 	[XR_CAPTURE] = { capture_start, ROOT },
 	[XR_UNLOAD] = { unload, ROOT },
 	[XR_HAND_OVER] = { hand_over, ROOT },
+	[XR_FIND_GID] = { rdma_find_gid, ANYONE },
 };
 
 /* Waits until no other request is in progress, and lets none start again. */

@@ -26,13 +26,18 @@ int service_run(struct service *service)
 {
 	enum {
 		LISTENER,
-		NETWORK
+		NETWORK,
+		MODULE,
+		EXPORT
 	};
 	struct pollfd sources[] = {
 		[LISTENER] = { service->listener, POLLIN, 0 },
 		[NETWORK] = { service->notifications ? nl_socket_get_fd(service->notifications)
 						     : -1,
 			      POLLIN, 0 },
+		[MODULE] = { service->rdma.watch ? nl_socket_get_fd(service->rdma.watch) : -1,
+			     POLLIN, 0 },
+		[EXPORT] = { -1, POLLIN, 0 },
 	};
 	bool orphans = true;
 
@@ -40,6 +45,9 @@ int service_run(struct service *service)
 	for (;;) {
 		if (sources[NETWORK].revents && network_follow(service))
 			break;
+		if (sources[MODULE].revents || sources[EXPORT].revents)
+			rdma_follow(service);
+		sources[EXPORT].fd = export_fd(&service->rdma.export);
 		if (sources[LISTENER].revents)
 			server_accept(service);
 		orphans = orphans && contexts_reap_orphans(service);

@@ -18,6 +18,7 @@
 #include "port/send_mode.h"
 #include "port/state.h"
 #include "port/tap.h"
+#include "rdma/export.h"
 #include "service/places.h"
 
 enum resource {
@@ -50,6 +51,15 @@ struct group {
 	int socket; /* holds the IP membership */
 };
 
+struct rdma_source {
+	struct nl_sock *watch; /* for the module's coming and going */
+	struct rdma_export export;
+	struct xr_rdma_key port; /* the NIC's RDMA port; zero while netlink is the source */
+	bool switched; /* to another port or none, since the paths were last found */
+	bool has_twins; /* the v1 entries are ours, not the core's */
+	__u16 pkeys[XR_MAX_PKEYS]; /* as last exported */
+};
+
 struct service {
 	pthread_mutex_t lock;
 	pthread_cond_t neighbours_changed;
@@ -67,6 +77,7 @@ struct service {
 	struct send_probe probe;
 	const char *send_mode_reason;
 	const char *gid_source;
+	struct rdma_source rdma;
 	struct xr_gid_entry gids[XR_MAX_GIDS];
 
 	LIST_HEAD(, user) users;
@@ -159,6 +170,14 @@ void groups_follow_gids(struct service *service);
 
 /* gids.c */
 void gids_refresh(struct service *service);
+
+/* ../rdma/source.c */
+void rdma_start(struct service *service);
+void rdma_follow(struct service *service);
+bool rdma_take_tables(struct service *service, struct xr_gid_entry table[XR_MAX_GIDS]);
+void rdma_resolve_ah(struct service *service, __u32 number, struct path *path);
+void rdma_forget_ah(struct service *service, __u32 number);
+operation_t rdma_find_gid;
 
 /* pkeys.c */
 operation_t pkey_add, pkey_delete;
