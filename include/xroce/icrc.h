@@ -62,6 +62,8 @@ XR_INLINE __u32 xr_icrc_header_term(xr_crc_tables_t tables, __u32 header_crc, __
 {
 	__u64 words = padded / 4, product;
 
+	/* Else the compiler checks the length, from which an older verifier cannot bound this. */
+	__asm__("" : "+r"(words));
 	if (words >= XR_ARRAY_SIZE(tables->zero_words))
 		return 0;
 	product = xr_carryless_multiply(header_crc, tables->zero_words[words]) << 1;
