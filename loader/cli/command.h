@@ -33,5 +33,7 @@ int do_ah(int argc, char **argv);
 int do_qp(int argc, char **argv);
 int do_pkey(int argc, char **argv);
 int do_capture(int argc, char **argv);
+int do_ping(int argc, char **argv);
+int do_doctor(int argc, char **argv);
 
 #endif

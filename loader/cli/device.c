@@ -2,6 +2,7 @@
 #include <net/if.h>
 
 #include "cli/device.h"
+#include "cli/quote.h"
 #include "log.h"
 #include "report/report.h"
 
@@ -50,7 +51,8 @@ int device_unreachable(const struct device *device, int error)
 	if (service_is_down(error))
 		return fail(error, "the service of %s is down; `xroce load %s` adopts the port",
 			    name,
-			    if_indextoname(device->ifindex, interface) ?: "--infiniband --lid LID");
+			    if_indextoname(device->ifindex, interface) ? quote(interface).text
+								       : "--infiniband --lid LID");
 	if (error == -EPERM)
 		return fail(error,
 			    "a process that is not root holds the address of %s's service; "
@@ -121,7 +123,7 @@ int devices_find(const char *name, struct devices *found)
 	device = device_named(found, name);
 	if (!device && if_nametoindex(name))
 		return fail(-ENODEV, "no device is loaded on %s; run `sudo xroce load %s`", name,
-			    name);
+			    quote(name).text);
 	if (!device)
 		return fail(-ENODEV, "there is no device or interface '%s'; see `xroce status`",
 			    name);

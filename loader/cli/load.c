@@ -91,6 +91,7 @@ static error_t parse_load(int key, char *argument, struct argp_state *state)
 static const struct argp_option load_options[] = {
 	{ "foreground", OPTION_FOREGROUND, NULL, 0, "Stay, as the device's service", 0 },
 	{ "group", OPTION_GROUP, "GROUP", 0, "Let only root and this group use the device", 0 },
+	{ "answer-pings", OPTION_ANSWER_PINGS, NULL, 0, "Answer `xroce ping`", 0 },
 	{ .doc = "On an interface:" },
 	{ "mode", OPTION_MODE, "MODE", 0, "XDP mode: native, generic or auto (the default)", 0 },
 	{ "rate", OPTION_RATE, "RATE", 0,
@@ -98,7 +99,6 @@ static const struct argp_option load_options[] = {
 	  "or not at all (none)",
 	  0 },
 	{ "roce-v1", OPTION_ROCE_V1, NULL, 0, "Add RoCE v1 GIDs after those of v2", 0 },
-	{ "answer-pings", OPTION_ANSWER_PINGS, NULL, 0, "Answer `xroce ping`", 0 },
 	{ .doc = "Without one:" },
 	{ "infiniband", OPTION_INFINIBAND, NULL, 0, "Make a host-local InfiniBand port", 0 },
 	{ "lid", OPTION_LID, "LID", 0, "Its base LID", 0 },
@@ -129,7 +129,7 @@ static void check_request(const struct load_request *request)
 			usage_error("name the interface to load");
 		return;
 	}
-	if (request->interface || request->named & ~LOAD_GROUP)
+	if (request->interface || request->named & ~(LOAD_GROUP | LOAD_ANSWER_PINGS))
 		usage_error("an InfiniBand port has no interface, and takes no option for one");
 	if (!config->lid)
 		usage_error("--infiniband needs --lid");

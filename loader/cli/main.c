@@ -28,6 +28,8 @@ static const struct command {
 	{ "qp", do_qp, "List queue pairs" },
 	{ "pkey", do_pkey, "List or change the P_Key tables" },
 	{ "capture", do_capture, "Write a device's packets to a file for Wireshark" },
+	{ "ping", do_ping, "Check the UD path to a peer" },
+	{ "doctor", do_doctor, "Check an interface, and say what would mend it" },
 };
 
 static const struct command *command;
@@ -105,43 +107,43 @@ static error_t parse_main(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
-/* Returns where in argv the command is named. */
-static int find_command(int argc, char **argv)
+/* Puts the commands after the line that introduces them. argp frees the result. */
+static char *add_commands_to_help(int key, const char *text, void *input)
 {
-	struct argp_option help[XR_ARRAY_SIZE(commands) + 2] = { { .doc = "Commands:",
-								   .group = 1 } };
-	const struct argp argp = {
-		.options = help,
-		.parser = parse_main,
-		.args_doc = "COMMAND [ARGUMENT...]",
-		.doc = "RDMA Unreliable Datagram over RoCE, in XDP, on an ordinary NIC.\v"
-		       "Examples:\n"
-		       "  sudo xroce load eth0\n"
-		       "  xroce run -- ibv_ud_pingpong -d xroce0 -g 1\n"
-		       "  xroce stats --help",
-		.children = (const struct argp_child[]){ { .argp = &shared_argp }, { 0 } },
-	};
-	int position = 0;
+	char *help = NULL;
+	size_t size;
+	FILE *stream = key == ARGP_KEY_HELP_PRE_DOC ? open_memstream(&help, &size) : NULL;
 
-	/* argp sorts within a group, so a group each keeps the table's order. */
+	(void)input;
+	if (!stream)
+		return (char *)text;
+	fputs(text, stream);
 	for (size_t i = 0; i < XR_ARRAY_SIZE(commands); i++)
-		help[i + 1] = (struct argp_option){
-			.name = commands[i].name,
-			.flags = OPTION_DOC | OPTION_NO_USAGE,
-			.doc = commands[i].summary,
-			.group = i + 2,
-		};
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &position);
-	return position;
+		fprintf(stream, "\n  %-9s %s", commands[i].name, commands[i].summary);
+	fclose(stream);
+	return help;
 }
+
+static const struct argp main_argp = {
+	.parser = parse_main,
+	.args_doc = "COMMAND [ARGUMENT...]",
+	.doc = "RDMA Unreliable Datagram over RoCE, in XDP, on an ordinary NIC.\n\n"
+	       "Commands:\v"
+	       "Examples:\n"
+	       "  sudo xroce load eth0\n"
+	       "  xroce run -- ibv_ud_pingpong -d xroce0 -g 1\n"
+	       "  xroce stats --help",
+	.children = (const struct argp_child[]){ { .argp = &shared_argp }, { 0 } },
+	.help_filter = add_commands_to_help,
+};
 
 int main(int argc, char **argv)
 {
 	char name[32];
-	int position, error;
+	int position = 0, error;
 
 	argp_err_exit_status = EXIT_USAGE;
-	position = find_command(argc, argv);
+	argp_parse(&main_argp, argc, argv, ARGP_IN_ORDER, NULL, &position);
 	if (!command)
 		return EXIT_USAGE;
 

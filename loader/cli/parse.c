@@ -6,6 +6,7 @@
 
 #include <xroce/maps.h>
 
+#include "cli/clock.h"
 #include "cli/command.h"
 #include "cli/parse.h"
 
@@ -25,7 +26,7 @@ unsigned long parse_number(const char *name, const char *text, unsigned long min
 	return number;
 }
 
-double parse_seconds(const char *name, const char *text)
+__s64 parse_duration_ns(const char *name, const char *text)
 {
 	char *end;
 	double seconds = strtod(text, &end);
@@ -33,7 +34,7 @@ double parse_seconds(const char *name, const char *text)
 	if (*end || !(seconds >= MIN_SECONDS && seconds <= MAX_SECONDS))
 		usage_error("%s must be from %g to %g seconds, not '%s'", name, MIN_SECONDS,
 			    MAX_SECONDS, text);
-	return seconds;
+	return (__s64)(seconds * NS_PER_SECOND);
 }
 
 /* 0 for an unknown unit. A capital B would be bytes, and is refused rather than guessed at. */
@@ -68,19 +69,20 @@ __u64 parse_rate(const char *name, const char *text)
 	return (__u64)(mbps + 0.5);
 }
 
+void without_brackets(const char *text, char *result, size_t size)
+{
+	int length = (int)strnlen(text, size);
+	int brackets = length > 2 && text[0] == '[' && text[length - 1] == ']';
+
+	snprintf(result, size, "%.*s", length - 2 * brackets, text + brackets);
+}
+
 bool read_gid(const char *text, union xr_gid *gid)
 {
 	char address[2 * INET6_ADDRSTRLEN];
-	size_t length = strlen(text);
 	struct in_addr ipv4;
 
-	if (length >= sizeof(address))
-		return false;
-	if (length > 2 && text[0] == '[' && text[length - 1] == ']') {
-		text++;
-		length -= 2;
-	}
-	snprintf(address, sizeof(address), "%.*s", (int)length, text);
+	without_brackets(text, address, sizeof(address));
 	if (inet_pton(AF_INET, address, &ipv4) == 1) {
 		xr_gid_from_ipv4(gid, ipv4.s_addr);
 		return true;

@@ -9,10 +9,13 @@
 unsigned long parse_number(const char *name, const char *text, unsigned long min,
 			   unsigned long max);
 
-double parse_seconds(const char *name, const char *text);
+/* From seconds. */
+__s64 parse_duration_ns(const char *name, const char *text);
 
 /* In Mb/s, as struct xr_port_config has it. */
 __u64 parse_rate(const char *name, const char *text);
+
+void without_brackets(const char *text, char *result, size_t size);
 
 /* An IPv4 or IPv6 address; the latter may be in brackets or have a zone, which is ignored. */
 bool read_gid(const char *text, union xr_gid *gid);

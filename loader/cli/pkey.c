@@ -73,8 +73,6 @@ static int change_table(const struct pkey_options *options)
 	if (error == -ENOENT)
 		return fail(error, "%s has no P_Key 0x%04x; see `xroce pkey`", device.name,
 			    options->key);
-	if (error == -EBUSY)
-		return fail(error, "a queue pair uses P_Key 0x%04x; see `xroce qp`", options->key);
 	return error ? device_unreachable(&device, error) : 0;
 }
 

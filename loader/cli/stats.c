@@ -16,7 +16,7 @@ struct stats_options {
 	struct listing listing;
 	bool watch;
 	bool prometheus;
-	double interval;
+	__s64 interval_ns;
 	unsigned long count; /* 0 for no end */
 };
 
@@ -32,7 +32,7 @@ static error_t parse_stats(int key, char *argument, struct argp_state *state)
 		options->prometheus = true;
 		return 0;
 	case 'i':
-		options->interval = parse_seconds("--interval", argument);
+		options->interval_ns = parse_duration_ns("--interval", argument);
 		break;
 	case 'c':
 		options->count = parse_number("--count", argument, 1, UINT_MAX);
@@ -81,7 +81,7 @@ static void show_update(const struct stats_options *options, const json_t *rows,
 
 static int watch(const struct stats_options *options, const struct devices *devices)
 {
-	const struct timespec interval = timespec_of((__s64)(options->interval * NS_PER_SECOND));
+	const struct timespec interval = timespec_of(options->interval_ns);
 	struct pollfd interrupt = { .fd = interrupt_descriptor(), .events = POLLIN };
 	json_t *rows = devices_report(devices, XR_REPORT_STATS);
 	__s64 taken = clock_ns(CLOCK_MONOTONIC);
@@ -108,7 +108,7 @@ static int watch(const struct stats_options *options, const struct devices *devi
 
 int do_stats(int argc, char **argv)
 {
-	struct stats_options options = { .interval = 1 };
+	struct stats_options options = { .interval_ns = NS_PER_SECOND };
 	struct devices devices;
 	json_t *rows;
 

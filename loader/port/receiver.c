@@ -201,3 +201,21 @@ int receiver_detach(const struct link *nic)
 	xdp_multiprog__close(attached.all);
 	return error;
 }
+
+int receiver_find_foreign(const struct link *nic, struct foreign_program *foreign)
+{
+	struct attached attached;
+	int error = survey(nic, &attached);
+
+	*foreign = (struct foreign_program){
+		.shares = attached.dispatcher,
+		.generic = attached.mode == XDP_MODE_SKB,
+	};
+	if (attached.foreign) {
+		foreign->id = xdp_program__id(attached.foreign);
+		snprintf(foreign->name, sizeof(foreign->name), "%s",
+			 xdp_program__name(attached.foreign));
+	}
+	xdp_multiprog__close(attached.all);
+	return error;
+}

@@ -12,4 +12,13 @@ int receiver_attach(const struct port_state *state, const struct link *nic);
 /* Other programs stay where they are. */
 int receiver_detach(const struct link *nic);
 
+struct foreign_program {
+	__u32 id; /* 0 if there is none */
+	char name[64];
+	bool shares; /* through libxdp's dispatcher */
+	bool generic;
+};
+
+int receiver_find_foreign(const struct link *nic, struct foreign_program *foreign);
+
 #endif

@@ -61,8 +61,7 @@ static bool veth_peer_listens(struct nl_sock *netlink, const struct link *veth)
 	       (!link_get_lower(netlink, veth, &peer) && peer.native_xdp);
 }
 
-/* These drivers pick the transmit ring by CPU number, and drop when there is no such ring. */
-static bool needs_queue_per_cpu(const struct link_hardware *hardware)
+bool needs_queue_per_cpu(const struct link_hardware *hardware)
 {
 	return !strcmp(hardware->driver, "mlx5_core") || !strcmp(hardware->driver, "i40e");
 }

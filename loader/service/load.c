@@ -195,6 +195,7 @@ static int serve(struct service *service, int turn, bool is_new, const char *ver
 		gids_refresh(service);
 	}
 	ahs_follow_routes(service);
+	responder_start(service);
 	error = daemon_drop_privileges();
 	if (error)
 		return error;

@@ -2,6 +2,7 @@
 /* Queue pairs: the part of them that XDP must be able to trust. */
 #include <netinet/in.h>
 
+#include "ping/protocol.h"
 #include "service/service.h"
 
 /* The places of QP 0 and QP 1. */
@@ -26,7 +27,8 @@ int qp_create(struct service *service, struct client *client, struct exchange *e
 		return -EINVAL;
 	if (user_charge(user, QPS, 1))
 		return -ENOMEM;
-	place = place_take(service->qp_places, XR_PORT_QPS);
+	place = is_responder(client) ? responder_take_place(service)
+				     : place_take(service->qp_places, XR_PORT_QPS);
 	if (place < 0) {
 		user->holds[QPS]--;
 		return place;
@@ -41,7 +43,9 @@ int qp_create(struct service *service, struct client *client, struct exchange *e
 		.uses = qp->uses + 1,
 	};
 	/* The number goes in last, and out first: it is what XDP finds a QP by. */
-	__atomic_store_n(&qp->qpn, xr_qpn_make(place, qp->uses - 1), __ATOMIC_RELEASE);
+	__atomic_store_n(&qp->qpn,
+			 is_responder(client) ? PING_QPN : xr_qpn_make(place, qp->uses - 1),
+			 __ATOMIC_RELEASE);
 	exchange->result.qp.qpn = qp->qpn;
 	return 0;
 }

@@ -59,7 +59,8 @@ static int unload(struct service *service, struct client *client, struct exchang
 {
 	stand_still(service, client, exchange);
 	FOR_EACH_PLACE(number, service->context_places)
-		if (service->contexts[number].user && !exchange->arguments.number)
+		if (service->contexts[number].user && !exchange->arguments.number &&
+		    !context_answers_pings(&service->state, number))
 			client->ends_service = false;
 	return client->ends_service ? 0 : -EBUSY;
 }

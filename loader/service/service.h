@@ -69,6 +69,7 @@ struct service {
 	int doorbell_program;
 	int listener;
 	bool capture_taken;
+	pid_t responder; /* to pings; 0 for none */
 
 	struct nl_sock *netlink;
 	struct nl_sock *notifications;
@@ -182,6 +183,12 @@ operation_t rdma_find_gid;
 /* pkeys.c */
 operation_t pkey_add, pkey_delete;
 void pkey_store(struct service *service, int index, __u16 pkey);
+
+/* responder.c */
+void responder_start(struct service *service);
+bool is_responder(const struct client *client);
+int responder_take_place(struct service *service);
+bool context_answers_pings(const struct port_state *state, __u32 context);
 
 /* query.c */
 operation_t query_port, query_report;

@@ -7,6 +7,7 @@
 #include "port/tap.h"
 #include "service/daemon.h"
 #include "service/lifecycle.h"
+#include "service/service.h"
 #include "service/takeover.h"
 
 /* The service needs a moment to notice a program that has just exited. */
@@ -29,7 +30,7 @@ static const struct xr_context *first_user(const struct port_state *state)
 
 		if (tap.link >= 0)
 			close(tap.link);
-		if (exists)
+		if (exists && !context_answers_pings(state, number))
 			return &state->contexts[number];
 	}
 	return NULL;

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What stands between an interface and xroce at its best. The checks change nothing. */
+#ifndef XROCE_LOADER_DOCTOR_H
+#define XROCE_LOADER_DOCTOR_H
+
+#include <jansson.h>
+
+#include "net/link.h"
+
+struct examination {
+	struct nl_sock *netlink;
+	json_t *findings;
+	unsigned int failures;
+};
+
+enum result {
+	RESULT_OK,
+	RESULT_WARN, /* works, but more slowly or not for all traffic */
+	RESULT_FAIL,
+};
+
+/* Adds a finding; remedy() gives the last one its remedy. */
+void finding(struct examination *exam, const char *check, enum result result, const char *format,
+	     ...) __attribute__((format(printf, 4, 5)));
+void remedy(struct examination *exam, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+void examine_host(struct examination *exam);
+
+/* status is the row of the device that is loaded on the interface, or NULL. */
+void examine_interface(struct examination *exam, const struct link *nic, const json_t *status);
+
+/* Of a NIC, or of each slave of a bond. tagged: a VLAN device lies above. */
+void examine_hardware(struct examination *exam, const struct link *nic, bool tagged);
+
+#endif

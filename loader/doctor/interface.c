@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Checks of the interface that xroce is, or would be, loaded on. */
+#include "cli/listing.h"
+#include "cli/quote.h"
+#include "doctor/doctor.h"
+#include "port/receiver.h"
+
+#define LEAST_MTU (256 + XR_HEADER_ALLOWANCE)
+#define USUAL_MTU 1500
+
+static void check_link(struct examination *exam, const struct link *nic)
+{
+	if (!nic->up) {
+		finding(exam, "link", RESULT_FAIL, "%s is down", nic->name);
+		remedy(exam, "ip link set %s up", quote(nic->name).text);
+	} else if (!nic->carrier) {
+		finding(exam, "link", RESULT_FAIL, "%s has no carrier", nic->name);
+		remedy(exam, "ethtool %s # check the cable and the far end", quote(nic->name).text);
+	} else {
+		finding(exam, "link", RESULT_OK, "%s is up", nic->name);
+	}
+}
+
+static void check_mtu(struct examination *exam, const struct link *nic)
+{
+	unsigned int payload = xr_roce_mtu(nic->mtu);
+
+	if (!payload) {
+		finding(exam, "mtu", RESULT_FAIL, "MTU %u is below the %u that RoCE needs",
+			nic->mtu, LEAST_MTU);
+		remedy(exam, "ip link set %s mtu %u", quote(nic->name).text, USUAL_MTU);
+	} else if (payload < XR_MAX_PAYLOAD) {
+		finding(exam, "mtu", RESULT_OK,
+			"MTU %u carries messages of %u bytes; %u would carry %u", nic->mtu, payload,
+			XR_MAX_PAYLOAD + XR_HEADER_ALLOWANCE, XR_MAX_PAYLOAD);
+	} else {
+		finding(exam, "mtu", RESULT_OK, "MTU %u carries messages of %u bytes", nic->mtu,
+			payload);
+	}
+}
+
+static void check_programs(struct examination *exam, const struct link *nic)
+{
+	struct foreign_program foreign;
+
+	if (receiver_find_foreign(nic, &foreign)) {
+		finding(exam, "programs", RESULT_FAIL, "cannot list the XDP programs of %s",
+			nic->name);
+		remedy(exam, "xdp-loader status %s", quote(nic->name).text);
+	} else if (!foreign.id) {
+		finding(exam, "programs", RESULT_OK, "no other XDP program is attached");
+	} else if (foreign.shares) {
+		finding(exam, "programs", RESULT_OK,
+			"%s (id %u) shares through libxdp's dispatcher", foreign.name, foreign.id);
+	} else {
+		finding(exam, "programs", RESULT_FAIL, "%s (id %u) is attached and cannot share",
+			foreign.name, foreign.id);
+		remedy(exam, "ip link set %s %s off # or attach it with xdp-loader",
+		       quote(nic->name).text, foreign.generic ? "xdpgeneric" : "xdp");
+	}
+}
+
+static void check_device(struct examination *exam, const struct link *nic, const json_t *status)
+{
+	const char *device = row_text(status, "device");
+	const char *reason = row_text(status, "send_mode_reason");
+
+	if (!status) {
+		finding(exam, "device", RESULT_OK, "none is loaded yet");
+	} else if (!row_number(status, "service_pid")) {
+		finding(exam, "device", RESULT_FAIL, "the service of %s is down", device);
+		remedy(exam, "xroce load %s", quote(nic->name).text);
+	} else if (*reason) {
+		finding(exam, "device", RESULT_WARN, "%s sends by the slower generic path: %s",
+			device, reason);
+	} else {
+		finding(exam, "device", RESULT_OK, "%s receives in %s mode and sends in %s mode",
+			device, row_text(status, "receive_mode"), row_text(status, "send_mode"));
+	}
+}
+
+static bool is_vlan_on(const struct link *link, const struct link *nic)
+{
+	return link_is(link, "vlan") && link->lower == nic->ifindex &&
+	       link->lower_namespace == THIS_NAMESPACE;
+}
+
+static void check_nics(struct examination *exam, const struct link *nic)
+{
+	struct if_nameindex *all = if_nameindex(), *each;
+	bool tagged = false;
+	struct link link;
+
+	for (each = all; each && each->if_index; each++)
+		if (!link_get(exam->netlink, (int)each->if_index, &link) && is_vlan_on(&link, nic))
+			tagged = true;
+	if (!link_is(nic, "bond"))
+		examine_hardware(exam, nic, tagged);
+	for (each = all; link_is(nic, "bond") && each && each->if_index; each++)
+		if (!link_get(exam->netlink, (int)each->if_index, &link) &&
+		    link.master == nic->ifindex)
+			examine_hardware(exam, &link, tagged);
+	if (all)
+		if_freenameindex(all);
+}
+
+void examine_interface(struct examination *exam, const struct link *nic, const json_t *status)
+{
+	if (!nic->ethernet) {
+		finding(exam, "link", RESULT_FAIL, "%s is not Ethernet", nic->name);
+		remedy(exam, "xroce load --infiniband --lid 1 # for traffic within this host");
+		return;
+	}
+	check_link(exam, nic);
+	check_mtu(exam, nic);
+	check_nics(exam, nic);
+	check_programs(exam, nic);
+	check_device(exam, nic, status);
+}

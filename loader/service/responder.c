@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The process that answers pings. It is a verbs program like any other, except that its queue pair
+ * has the well-known number, and that it does not keep the port from being unloaded.
+ */
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdlib.h>
+
+#include "log.h"
+#include "ping/protocol.h"
+#include "service/service.h"
+
+static int spawn(struct service *service, int input)
+{
+	const struct xr_port *port = service->state.port;
+	char executable[PATH_MAX], group[32], device[32];
+	char *arguments[] = { "xroce", "ping", group, device, NULL }, *environment[] = { NULL };
+	posix_spawn_file_actions_t files;
+	int error;
+
+	if (!realpath("/proc/self/exe", executable))
+		return -errno;
+	snprintf(group, sizeof(group), "--answer=%u", port->config.group);
+	snprintf(device, sizeof(device), XR_DEVICE_PREFIX "%u", port->header.device);
+	posix_spawn_file_actions_init(&files);
+	posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+	posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+	posix_spawn_file_actions_addchdir_np(&files, "/");
+	error = posix_spawn(&service->responder, executable, &files, NULL, arguments, environment);
+	posix_spawn_file_actions_destroy(&files);
+	return -error;
+}
+
+/* It ends with our end of its input. It is never waited for, so no other process gets its pid. */
+void responder_start(struct service *service)
+{
+	int input[2], error;
+
+	if (!service->state.port->config.answer_pings)
+		return;
+	error = pipe2(input, O_CLOEXEC) ? -errno : 0;
+	if (!error) {
+		error = spawn(service, input[0]);
+		close(input[0]);
+	}
+	if (error)
+		notice("pings will go unanswered (%s): `xroce upgrade` tries again",
+		       strerror(-error));
+}
+
+bool is_responder(const struct client *client)
+{
+	return client->peer.pid && client->peer.pid == client->service->responder;
+}
+
+int responder_take_place(struct service *service)
+{
+	if (place_is_taken(service->qp_places, xr_qp_place(PING_QPN)))
+		return -EBUSY;
+	place_mark(service->qp_places, xr_qp_place(PING_QPN));
+	return (int)xr_qp_place(PING_QPN);
+}
+
+bool context_answers_pings(const struct port_state *state, __u32 context)
+{
+	const struct xr_qp *qp = &state->qps[xr_qp_place(PING_QPN)];
+
+	return qp->qpn == PING_QPN && qp->context == context;
+}
