@@ -31,6 +31,7 @@ struct batch {
 	__u32 longest; /* payload staged */
 	__u32 wire_bytes;
 	__u32 copies; /* made for groups */
+	__u32 blocked_qpn; /* the member that gets no copy; XR_MULTICAST_QPN for none */
 	enum xr_drop outcome;
 	__u16 slid;
 	bool discard;

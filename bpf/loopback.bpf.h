@@ -116,41 +116,42 @@ XR_INLINE void loop_back(const struct sender *sender, const struct checked_reque
 		capture_looped_back(sender, checked, ah, qp->psn, drop);
 }
 
+/* Small, and in its caller's frame: on Linux 6.1 and 6.12 all frames share 512 bytes of stack. */
 struct group_walk {
-	struct sender sender;
+	const struct sender *sender;
 	const struct xr_group *group;
-	const struct checked_request *checked;
-	const struct xr_qp *qp;
 };
 
 static long copy_to_member(__u32 index, struct group_walk *walk)
 {
-	struct batch *batch = walk->sender.batch;
+	struct batch *batch = walk->sender->batch;
 	__u32 qpn = walk->group->qpns[index % XR_MAX_GROUP_MEMBERS];
 	enum xr_drop drop;
 
-	if (qpn == walk->checked->request.qpn && walk->qp->block_own_multicast)
+	if (qpn == batch->blocked_qpn)
 		return 0;
 	batch->datagram.slot.qpn = qpn;
-	drop = deliver_described(&walk->sender, &walk->checked->request);
+	drop = deliver_described(walk->sender,
+				 &staged_request(batch, batch->staged_count)->request);
 	if (batch->outcome != XR_NO_DROP)
 		batch->outcome = drop;
 	batch->copies++;
 	return 0;
 }
 
-static __noinline int copy_to_local_members(const struct sender *sender,
-					    const struct checked_request *checked,
-					    const struct xr_qp *qp, const struct xr_ah *ah)
+XR_INLINE void copy_to_local_members(const struct sender *sender,
+				     const struct checked_request *checked, const struct xr_qp *qp,
+				     const struct xr_ah *ah)
 {
-	struct group_walk walk = { *sender, NULL, checked, qp };
+	struct group_walk walk = { .sender = sender };
 
 	sender->batch->outcome = XR_DROP_no_qp;
-	walk.group = bpf_map_lookup_elem(&xr_groups, xr_av_dgid(&ah->av));
+	sender->batch->blocked_qpn =
+		qp->block_own_multicast ? checked->request.qpn : XR_MULTICAST_QPN;
 	describe(sender, checked, ah);
+	walk.group = bpf_map_lookup_elem(&xr_groups, xr_av_dgid(&ah->av));
 	if (walk.group && checked->request.dest_qpn == XR_MULTICAST_QPN)
 		bpf_loop(XR_MIN(walk.group->count, XR_MAX_GROUP_MEMBERS), copy_to_member, &walk, 0);
-	return 0;
 }
 
 #endif
