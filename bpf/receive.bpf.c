@@ -118,7 +118,7 @@ XR_INLINE int parse_transport(struct packet *packet, const struct xr_transport *
 	if (padded > XR_MIN(packet->port->mtu, XR_MAX_PAYLOAD))
 		return XR_DROP_too_long;
 
-	datagram->payload_offset = (void *)transport - data + headers;
+	datagram->payload_offset = distance(data, transport) + headers;
 	datagram->pkey = bpf_ntohs(transport->bth.pkey);
 	datagram->qkey = bpf_ntohl(transport->deth.qkey);
 	slot->source_qpn = bpf_ntohl(transport->deth.source_qpn);

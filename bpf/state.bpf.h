@@ -115,6 +115,15 @@ XR_INLINE __u64 at_most(__u64 value, const __u64 limit)
 	return value;
 }
 
+/* In 64 bits: the compiler would keep half of each pointer, which no verifier lets it spill. */
+XR_INLINE __u64 distance(const void *from, const void *to)
+{
+	__u64 bytes = (__u64)to;
+
+	asm("%0 -= %1" : "+r"(bytes) : "r"(from));
+	return bytes;
+}
+
 /* The one way out for a message that is not delivered. qp may be NULL. */
 XR_INLINE void count_drop(struct xr_counters *counters, struct xr_qp *qp, enum xr_drop reason)
 {
