@@ -104,7 +104,7 @@ XR_INLINE int parse_transport(struct packet *packet, const struct xr_transport *
 		return CONGESTION_NOTICE;
 	immediate = transport->bth.opcode == XR_OPCODE_SEND_IMMEDIATE;
 	if (!immediate && transport->bth.opcode != XR_OPCODE_SEND)
-		return XR_DROP_bad_opcode;
+		return packet->group || find_qp(slot->qpn) ? XR_DROP_bad_opcode : NOT_OURS;
 
 	/* A packet without an immediate has at least its ICRC in that place. */
 	headers = xr_transport_length(immediate);
