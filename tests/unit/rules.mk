@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#
-# A test of product code names that code's objects as prerequisites, and any libraries in UNIT_LIBS.
+
+$(BUILD)/obj/tests/unit/%.o: XR_CPPFLAGS += -Iloader
+
+$(BUILD)/tests/unit/icrc_test: $(call objects,loader/port/crc_tables.c)
+$(BUILD)/tests/unit/parse_test: $(call objects,loader/cli/parse.c loader/report/value.c)
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.o
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -o $@ $^ -lcmocka $(UNIT_LIBS)
+	$(COMPILE) $(LDFLAGS) -o $@ $^ -lcmocka -lisal -ljansson
 
 sanitized-programs: $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
