@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+
+$(BUILD)/tests/packet/peer.so: tests/packet/peer.c $(addprefix tests/verbs/fixture/,check.c endpoint.c) \
+		$(wildcard tests/packet/*.h tests/verbs/fixture/*.h) $(BUILD)/libxroce-verbs.so
+	@mkdir -p $(@D)
+	$(COMPILE) -shared -fPIC $(LDFLAGS) -o $@ $(filter %.c,$^) $(VERBS_TEST_LIBS)
+
+test-programs: $(BUILD)/tests/packet/peer.so
