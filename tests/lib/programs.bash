@@ -8,6 +8,8 @@ declare -gA job_pids=()
 # start JOB HOST COMMAND...: as root; the output goes to $STAGE/JOB.log.
 start() {
 	echo "$2# ${*:3} &" >>"$STAGE/transcript"
+	# Emptied here, or a caller could read the last job's output before this one starts.
+	: >"$STAGE/$1.log"
 	ip netns exec "$(namespace_of "$2")" "${@:3}" >"$STAGE/$1.log" 2>&1 3>&- &
 	job_pids[$1]=$!
 }
