@@ -4,7 +4,7 @@
 # to be built under $(BUILD)/san with ASan and UBSan.
 
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-TEST_PACKAGES := build test $(notdir $(wildcard tools/setup/packages/guest))
+TEST_PACKAGES := build test package $(notdir $(wildcard tools/setup/packages/guest))
 
 .PHONY: test test-programs sanitized sanitized-programs
 

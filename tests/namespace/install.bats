@@ -1,0 +1,124 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Installed from a git clone and from the Debian package, xroce works away from any checkout.
+
+load ../lib/test
+
+setup_file() {
+	local origin=$BATS_FILE_TMPDIR/origin.git
+
+	# A repository of the working tree, so that what is not committed yet is tested too.
+	git init -q --bare "$origin"
+	cd "$BATS_TEST_DIRNAME/../.." || return
+	git --git-dir="$origin" --work-tree=. add --all
+	git --git-dir="$origin" --work-tree=. -c user.name=test -c user.email=test@example.org \
+		commit -q -m 'The working tree'
+}
+
+setup() {
+	begin_test
+	rm xroce libxroce-verbs.so
+	git clone -q "file://$BATS_FILE_TMPDIR/origin.git" clone
+}
+
+teardown() {
+	if [[ -e $STAGE/system/holder ]]; then
+		end_system
+	fi
+	end_test
+}
+
+make_in_clone() {
+	env -u BUILD -u MAKEFLAGS make -s -C clone -j "$(nproc)" "$@"
+}
+
+main_job_runs() {
+	two_hosts
+	load_on 1 2
+	run_pair 2 1 10.0.0.2 ibv_ud_pingpong -d xroce0 -g 1 -n 10 --chk
+	counter_is 2 rx_messages 10
+}
+
+# begin_system: from here on, commands on hosts see a /usr, /etc and /var that end with the test.
+begin_system() {
+	mkdir system
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare --mount bash -ec '
+		mkdir layers && mount -t tmpfs tmpfs layers
+		for top in usr etc var; do
+			mkdir layers/$top{,.work}
+			mount -t overlay -o lowerdir=/$top,upperdir=layers/$top,workdir=layers/$top.work \
+				overlay /$top
+		done
+		[[ ! -d /run/systemd ]] || mount -t tmpfs tmpfs /run/systemd
+		echo $$ >system/holder
+		exec sleep 600' 3>&- &
+	eventually test -s system/holder
+}
+
+end_system() {
+	kill "$(<"$STAGE/system/holder")"
+}
+
+in_system() {
+	nsenter --target "$(<"$STAGE/system/holder")" --mount --wd="$STAGE" "$@" 3>&-
+}
+
+@test "make install from a clone: the main job, direct linking, man pages and make uninstall" {
+	make_in_clone install PREFIX="$STAGE/prefix"
+	make_in_clone install PREFIX=/opt/xroce DESTDIR="$STAGE/a root"
+	grep -q '^ExecStart=/opt/xroce/bin/xroce ' 'a root/opt/xroce/lib/systemd/system/xroce@.service'
+	make_in_clone uninstall PREFIX=/opt/xroce DESTDIR="$STAGE/a root"
+	[[ -z $(find 'a root' ! -type d) ]]
+	rm -rf clone
+	PATH=$STAGE/prefix/bin:$PATH
+
+	main_job_runs
+
+	read -ra flags < <(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs xroce)
+	"${CC:-cc}" -x c -o linked - "${flags[@]}" <<-EOF
+		#include <infiniband/verbs.h>
+		int main(void) { return strcmp(ibv_get_device_name(*ibv_get_device_list(0)), "xroce0"); }
+	EOF
+	as_user 1 ./linked
+
+	for page in xroce xroce-operations; do
+		run -0 --separate-stderr man --warnings --manpath prefix/share/man "$page"
+		output_has '^NAME' "^ +$page - "
+		# shellcheck disable=SC2154 # set by run
+		[[ -z $stderr ]]
+	done
+	run -0 systemd-analyze verify --man=no prefix/lib/systemd/system/xroce@.service
+	fails output_has xroce
+}
+
+@test "the Debian packages: the main job, the module's source, and removal" {
+	make_in_clone deb >build.log 2>&1 || { tail -n 40 build.log && false; }
+	mv clone/build/deb/*.deb .
+	rm -rf clone
+	two_hosts
+	begin_system
+
+	in_system dpkg --install xroce_*.deb
+	# Only the overlaid system has the command.
+	cat >xroce <<-EOF
+		#!/bin/sh
+		exec nsenter --target $(<system/holder) --mount /usr/bin/xroce "\$@"
+	EOF
+	chmod +x xroce
+	load_on 1 2
+	start server 2 xroce run -- ibv_ud_pingpong -d xroce0 -g 1 -n 10 --chk
+	eventually is_listening 2
+	on 1 xroce run -- "${UNPRIVILEGED[@]}" ibv_ud_pingpong -d xroce0 -g 1 -n 10 --chk 10.0.0.2
+	finish server
+	counter_is 2 rx_messages 10
+	[[ $(xroce --version) == "xroce $(dpkg-deb --field xroce_*.deb Version)" ]]
+	unload_all 1
+	unload_all 2
+
+	in_system dpkg --purge xroce
+	fails in_system test -e /usr/lib/xroce
+	run -0 dpkg-deb --contents xroce-dkms_*.deb
+	output_has 'usr/src/xroce-[0-9.]+/dkms.conf' 'usr/src/xroce-[0-9.]+/include/xroce/module.h'
+	dpkg-deb --info xroce-dkms_*.deb postinst | grep -q dkms
+}

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+
+PREFIX ?= /usr/local
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+
+MANUALS := $(BUILD)/man/xroce.8 $(BUILD)/man/xroce-operations.7
+
+# The command looks for its library in ../lib/xroce, and xroce.pc gives that as the run path.
+VERBS_DIR := $(PREFIX)/lib/xroce
+
+INSTALLED := $(UNITDIR)/xroce@.service $(VERBS_DIR)/libxroce-verbs.so \
+	$(addprefix $(PREFIX)/,bin/xroce lib/pkgconfig/xroce.pc share/man/man8/xroce.8 \
+		share/man/man7/xroce-operations.7 share/bash-completion/completions/xroce)
+
+.PHONY: man install uninstall deb
+
+man: $(MANUALS)
+
+# $(call manual,SUMMARY): the document's title becomes the page's NAME.
+define manual
+	@mkdir -p $(@D)
+	sed -e '1s/.*/## NAME\n\n$(basename $(@F)) - $(1)\n\n## DESCRIPTION/' $< | \
+		lowdown -s -Tman --out-no-smarty -M title=$(basename $(@F)) \
+		-M section=$(subst .,,$(suffix $@)) -M source='xroce $(VERSION)' \
+		-M shiftheadinglevelby=-1 -o $@
+endef
+
+$(BUILD)/man/xroce.8: docs/commands.md
+	$(call manual,RDMA Unreliable Datagram over RoCE in XDP)
+
+$(BUILD)/man/xroce-operations.7: docs/operations.md
+	$(call manual,running xroce in production)
+
+install_data := install -D -m 644
+
+install: $(BUILD)/xroce $(BUILD)/libxroce-verbs.so $(MANUALS)
+	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/xroce
+	$(install_data) -t '$(DESTDIR)$(VERBS_DIR)' $(BUILD)/libxroce-verbs.so
+	$(call pkg_config_file,$(VERBS_DIR)) | \
+		$(install_data) /dev/stdin '$(DESTDIR)$(PREFIX)/lib/pkgconfig/xroce.pc'
+	sed 's|@PREFIX@|$(PREFIX)|' tools/package/xroce@.service.in | \
+		$(install_data) /dev/stdin '$(DESTDIR)$(UNITDIR)/xroce@.service'
+	$(install_data) tools/package/completion.bash \
+		'$(DESTDIR)$(PREFIX)/share/bash-completion/completions/xroce'
+	$(install_data) -t '$(DESTDIR)$(PREFIX)/share/man/man8' $(filter %.8,$(MANUALS))
+	$(install_data) -t '$(DESTDIR)$(PREFIX)/share/man/man7' $(filter %.7,$(MANUALS))
+
+uninstall:
+	rm -f $(foreach file,$(INSTALLED),'$(DESTDIR)$(file)')
+	rm -fd '$(DESTDIR)$(VERBS_DIR)'
+
+# dpkg-buildpackage writes inside and beside its source, so it is given a copy.
+deb:
+	tools/setup/install-packages build package
+	rm -rf $(BUILD)/deb
+	mkdir -p $(BUILD)/deb/source
+	cp -r $(filter-out build $(firstword $(subst /, ,$(BUILD))) tests,$(wildcard *)) $(BUILD)/deb/source
+	cd $(BUILD)/deb/source && env -u MAKEFLAGS -u BUILD dpkg-buildpackage --build=binary --no-sign
+	@ls $(BUILD)/deb/*.deb
