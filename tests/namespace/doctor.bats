@@ -1,0 +1,107 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# xroce doctor. Where it prints a remedy, running that must mend the fault.
+
+load ../lib/test
+
+# field CHECK FIELD [IFACE]: of host 1's finding.
+field() {
+	on 1 xroce doctor "${3:-eth0}" --json | jq -r "first(.[] | select(.check == \"$1\")).$2"
+}
+
+# mend CHECK RESULT [HOST [IFACE]]: the check has that result until its remedy is run on the host.
+mend() {
+	[[ $(field "$1" result "${4-}") == "$2" ]]
+	on "${3:-1}" sh -c "$(field "$1" remedy "${4-}")"
+	eventually is_ok "$1" "${4-}"
+}
+
+is_ok() {
+	[[ $(field "$1" result "$2") == ok ]]
+}
+
+@test "a sound interface passes every check, and is left as it was" {
+	two_hosts
+
+	run -0 on 1 xroce doctor eth0
+	output_has ' kernel ' ' xdp ' ' queues ' ' roce_engine ' '^ok +mtu .*1024 bytes'
+	host_is_clean 1
+	load_on 1 2
+	eventually is_ok device eth0
+	is_ok programs eth0
+}
+
+@test "a down link and too small an MTU are mended" {
+	two_hosts
+	on 1 ip link set eth0 mtu 300 down
+
+	run -1 on 1 xroce doctor eth0
+	output_has '^fail +link' '^fail +mtu' '^ip link set eth0 up$'
+	mend link fail
+	mend mtu fail
+}
+
+@test "a veth's slow send path is mended at its peer" {
+	two_hosts
+	[[ $(field xdp finding) != 'before Linux 6.3'* ]] || skip "drivers list abilities from Linux 6.3"
+
+	mend xdp warn 2
+}
+
+@test "another XDP program is named, and mended" {
+	two_hosts
+	on 1 ip link set eth0 xdpgeneric object "$BUILD/tests/namespace/bystander.bpf.o" section xdp
+
+	[[ $(field programs finding) == bystander* ]]
+	mend programs fail
+}
+
+@test "a dead service is mended" {
+	two_hosts
+	load_on 1 2
+	kill -KILL "$(on 1 xroce status --json | jq '.[0].service_pid')"
+	eventually listing_shows 1 status '.[0].service_pid == null'
+
+	mend device fail
+}
+
+@test "an adapter's own RoCE engine is found in sysfs, and an iWARP one is not mistaken for it" {
+	two_hosts
+	mkdir -p net/eth0 0000:3b:00.1/infiniband/adapter
+	ln -s "$STAGE/0000:3b:00.1" net/eth0/device
+	doctor=(on 1 unshare --mount sh -c 'mount --bind net /sys/class/net && exec xroce doctor eth0')
+
+	echo '1: CA' >0000:3b:00.1/infiniband/adapter/node_type
+	run -1 "${doctor[@]}"
+	output_has '^fail +roce_engine' '^devlink dev param set pci/0000:3b:00.1 name enable_roce'
+	echo '4: RNIC' >0000:3b:00.1/infiniband/adapter/node_type
+	run -0 "${doctor[@]}"
+}
+
+@test "an old kernel and a missing tap device fail" {
+	two_hosts
+
+	run -1 on 1 unshare --mount sh -c 'mount -t tmpfs none /dev/net && exec xroce doctor eth0'
+	output_has '^fail +tap' '^modprobe tun'
+	[[ $(uname -v) != *Debian* ]] || return 0
+	run -1 on 1 setarch --uname-2.6 xroce doctor eth0
+	output_has '^fail +kernel +Linux 2.6' linux-image
+}
+
+@test "an interface's name stays one word in a remedy" {
+	two_hosts
+	name="a;b'\$(c)"
+	on 1 ip link add "$name" type veth peer name other
+	on 1 ip link set other up
+
+	mend link fail 1 "$name"
+}
+
+@test "doctor needs root and an interface" {
+	add_host 1
+
+	run -1 on 1 xroce doctor eth7
+	one_line_says eth7 'ip link'
+	run -1 as_user 1 xroce doctor lo
+	one_line_says sudo
+}
