@@ -4,9 +4,10 @@
 
 #include <bpf/bpf.h>
 
+#include "net/mld.h"
 #include "service/service.h"
 
-static int join_on(const struct group *group, int ifindex)
+static int join_on(const struct service *service, const struct group *group, int ifindex)
 {
 	struct ip_mreqn ipv4 = { .imr_multiaddr.s_addr = group->gid.word[3],
 				 .imr_ifindex = ifindex };
@@ -20,7 +21,29 @@ static int join_on(const struct group *group, int ifindex)
 	else
 		failed = setsockopt(group->socket, IPPROTO_IPV6, IPV6_JOIN_GROUP, &ipv6,
 				    sizeof(ipv6));
-	return failed ? -errno : 0;
+	if (failed)
+		return -errno;
+	mld_report(service->mld, ifindex, &group->gid, true);
+	return 0;
+}
+
+static int first_gid_on(const struct service *service, int ifindex)
+{
+	for (int index = 0; ifindex && index < XR_MAX_GIDS; index++)
+		if ((int)service->gids[index].ifindex == ifindex)
+			return index;
+	return -1;
+}
+
+static void leave(const struct service *service, const struct group *group)
+{
+	for (int index = 0; index < XR_MAX_GIDS; index++) {
+		int ifindex = (int)service->gids[index].ifindex;
+
+		if (first_gid_on(service, ifindex) == index)
+			mld_report(service->mld, ifindex, &group->gid, false);
+	}
+	close(group->socket);
 }
 
 /* An attach names no netdev, so it holds on all that have a GID. Joining twice does nothing. */
@@ -30,7 +53,7 @@ static void join_on_upper_devices(const struct service *service, const struct gr
 		int ifindex = (int)service->gids[index].ifindex;
 
 		if (ifindex && ifindex != service->nic.ifindex)
-			join_on(group, ifindex);
+			join_on(service, group, ifindex);
 	}
 }
 
@@ -43,7 +66,7 @@ static int join(const struct service *service, struct group *group)
 		return 0;
 	group->socket = socket(xr_gid_is_ipv4(&group->gid) ? AF_INET : AF_INET6,
 			       SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	error = group->socket < 0 ? -errno : join_on(group, service->nic.ifindex);
+	error = group->socket < 0 ? -errno : join_on(service, group, service->nic.ifindex);
 	if (!error)
 		join_on_upper_devices(service, group);
 	return error;
@@ -76,7 +99,7 @@ static int publish(struct service *service, struct group *group)
 		return bpf_map_update_elem(map, &group->gid, &group->members, BPF_ANY);
 	bpf_map_delete_elem(map, &group->gid);
 	if (group->socket >= 0)
-		close(group->socket);
+		leave(service, group);
 	place_free(service->group_places, group - service->groups);
 	return 0;
 }
@@ -205,4 +228,14 @@ void groups_follow_gids(struct service *service)
 {
 	FOR_EACH_PLACE(place, service->group_places)
 		join_on_upper_devices(service, &service->groups[place]);
+}
+
+void groups_answer_query(struct service *service)
+{
+	int ifindex = mld_take_query(service->mld);
+
+	if (first_gid_on(service, ifindex) < 0)
+		return;
+	FOR_EACH_PLACE(place, service->group_places)
+		mld_report(service->mld, ifindex, &service->groups[place].gid, true);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "log.h"
+#include "net/mld.h"
 #include "service/service.h"
 
 #define PICOSECONDS_PER_BYTE_AT_1_MBPS 8000000
@@ -25,6 +26,7 @@ int network_watch(struct service *service)
 				      RTNLGRP_IPV6_RULE, RTNLGRP_NEXTHOP, RTNLGRP_NEIGH, 0))
 		return fail(-EIO,
 			    "cannot listen to routing netlink: is it filtered for this process?");
+	service->mld = mld_open();
 	/* Whether a veth takes redirects changes with its peer, in another namespace. */
 	if (link_is(&service->nic, "veth"))
 		setsockopt(nl_socket_get_fd(watch), SOL_NETLINK, NETLINK_LISTEN_ALL_NSID, &on,

@@ -18,6 +18,7 @@ struct service *service_new(void)
 	service->neighbours_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 	service->in_progress = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 	service->listener = -1;
+	service->mld = -1;
 	return service;
 }
 
@@ -27,6 +28,7 @@ int service_run(struct service *service)
 	enum {
 		LISTENER,
 		NETWORK,
+		QUERIER,
 		MODULE,
 		EXPORT
 	};
@@ -35,6 +37,7 @@ int service_run(struct service *service)
 		[NETWORK] = { service->notifications ? nl_socket_get_fd(service->notifications)
 						     : -1,
 			      POLLIN, 0 },
+		[QUERIER] = { service->mld, POLLIN, 0 },
 		[MODULE] = { service->rdma.watch ? nl_socket_get_fd(service->rdma.watch) : -1,
 			     POLLIN, 0 },
 		[EXPORT] = { -1, POLLIN, 0 },
@@ -45,6 +48,8 @@ int service_run(struct service *service)
 	for (;;) {
 		if (sources[NETWORK].revents && network_follow(service))
 			break;
+		if (sources[QUERIER].revents)
+			groups_answer_query(service);
 		if (sources[MODULE].revents || sources[EXPORT].revents)
 			rdma_follow(service);
 		sources[EXPORT].fd = export_fd(&service->rdma.export);

@@ -73,6 +73,7 @@ struct service {
 
 	struct nl_sock *netlink;
 	struct nl_sock *notifications;
+	int mld;
 	struct link nic;
 	struct link_hardware hardware;
 	struct send_probe probe;
@@ -168,6 +169,7 @@ operation_t group_attach, group_detach;
 void groups_release(struct service *service, __u32 context);
 void groups_adopt(struct service *service);
 void groups_follow_gids(struct service *service);
+void groups_answer_query(struct service *service);
 
 /* gids.c */
 void gids_refresh(struct service *service);

@@ -122,12 +122,24 @@ snooped() {
 	load_on 1
 	stage "$BUILD/tests/traffic/traffic"
 
-	for group in 239.1.2.3 ff0e::1:203; do
+	for group in 239.1.2.3 ff0e::1:203 ff01::1:203; do
 		start_verbs member 1 traffic receive "$group"
 		eventually snooped "$group"
 		stop member
 		eventually fails snooped "$group"
 	done
+}
+
+@test "a switch that has forgotten a group learns it again by asking" {
+	bridged_hosts 1 mcast_snooping 1 mcast_query_response_interval 10
+	load_on 1
+	stage "$BUILD/tests/traffic/traffic"
+	start_verbs member 1 traffic receive ff01::1:203
+	eventually snooped ff01::1:203
+
+	on switch bridge mdb del dev br0 port port1 grp ff01::1:203
+	on switch ip link set br0 type bridge mcast_querier 1
+	eventually snooped ff01::1:203
 }
 
 @test "ordinary traffic carries on beside a stream" {

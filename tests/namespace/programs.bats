@@ -78,6 +78,16 @@ PERFTEST=(-d xroce0 -c UD -x 1 -F)
 	counter_is 2 rx_messages 192
 }
 
+@test "ib_send_bw to a multicast group through a snooping bridge" {
+	bridged_hosts 2 mcast_snooping 1 mcast_query_response_interval 10
+	on switch ip link set br0 type bridge mcast_querier 1
+	on switch bridge link set dev port2 mcast_flood off
+	load_on 1 2
+
+	run_pair 2 1 10.0.0.2 ib_send_bw -d xroce0 -c UD -x 0 -F -g -s 64 -n 192
+	counter_is 2 rx_messages 192
+}
+
 @test "a connected transport is refused" {
 	two_hosts
 	load_on 1
