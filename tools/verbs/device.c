@@ -60,7 +60,7 @@ static void name_devices(void)
 static int find_devices(struct ibv_device **list)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct xr_port_info info;
+	struct xr_port_info info = { 0 };
 	int count = 0;
 
 	pthread_once(&once, name_devices);
@@ -103,16 +103,16 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 	return list->devices;
 }
 
-void ibv_free_device_list(struct ibv_device **array)
+void ibv_free_device_list(struct ibv_device **list)
 {
-	struct device_list *list;
+	struct device_list *whole;
 
-	if (!array)
+	if (!list)
 		return;
-	list = container_of(array, struct device_list, devices);
-	if (list->real)
-		REAL(ibv_free_device_list)(list->real);
-	free(list);
+	whole = container_of(list, struct device_list, devices);
+	if (whole->real)
+		REAL(ibv_free_device_list)(whole->real);
+	free(whole);
 }
 
 __be64 ibv_get_device_guid(struct ibv_device *device)

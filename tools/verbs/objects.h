@@ -214,8 +214,10 @@ struct watcher {
 /* Hands out the numbers below a limit, the longest unused first. */
 struct places {
 	uint32_t next;
-	bool taken[XR_MAX(XR_CONTEXT_CQS, XR_CONTEXT_RECEIVE_QUEUES)];
+	bool taken[XR_CONTEXT_CQS];
 };
+
+_Static_assert(XR_CONTEXT_CQS == XR_CONTEXT_RECEIVE_QUEUES, "struct places numbers both");
 
 struct context {
 	struct verbs_context verbs;

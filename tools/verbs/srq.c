@@ -2,15 +2,15 @@
 /* Shared receive queues and their limit event. */
 #include "queues.h"
 
-struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
+struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_init_attr)
 {
 	struct context *context = to_context(pd->context);
-	struct ibv_srq_attr *attr = &init->attr;
+	struct ibv_srq_attr *attr = &srq_init_attr->attr;
 	struct srq *srq;
 	int error;
 
 	if (!is_ours(pd->context))
-		return REAL(ibv_create_srq)(pd, init);
+		return REAL(ibv_create_srq)(pd, srq_init_attr);
 	if (!attr->max_wr || attr->max_wr > MAX_WR || attr->max_sge > MAX_SGE)
 		return fail_null(EINVAL);
 	srq = calloc(1, sizeof(*srq));
@@ -24,7 +24,7 @@ struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init
 	}
 	srq->ibv = (struct ibv_srq){
 		.context = pd->context,
-		.srq_context = init->srq_context,
+		.srq_context = srq_init_attr->srq_context,
 		.pd = pd,
 		.handle = srq->queue.place,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,

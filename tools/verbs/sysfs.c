@@ -67,16 +67,16 @@ static const char *substitute_node(const char *path)
 	return rest && !*rest && is_loaded(device) ? "/dev/null" : path;
 }
 
-int stat(const char *path, struct stat *status)
+int stat(const char *file, struct stat *buf)
 {
 	find_next();
-	return next_stat(substitute_node(path), status);
+	return next_stat(substitute_node(file), buf);
 }
 
-int access(const char *path, int mode)
+int access(const char *name, int type)
 {
 	find_next();
-	return next_access(substitute_node(path), mode);
+	return next_access(substitute_node(name), type);
 }
 
 static int open_line(const char *line, int flags)
@@ -111,20 +111,20 @@ static __attribute__((noinline)) int open_gid_attribute(unsigned int device, con
 	return if_indextoname(entry->ifindex, netdev) ? open_line(netdev, flags) : -1;
 }
 
-int open(const char *path, int flags, ...)
+int open(const char *file, int oflag, ...)
 {
 	unsigned long device;
-	const char *rest = match(path, CLASS_PREFIX, XR_MAX_DEVICES, &device);
+	const char *rest = match(file, CLASS_PREFIX, XR_MAX_DEVICES, &device);
 	va_list arguments;
 	mode_t mode = 0;
 
 	if (rest && *rest == '/')
-		return open_gid_attribute(device, rest, flags);
-	if (flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE) {
-		va_start(arguments, flags);
+		return open_gid_attribute(device, rest, oflag);
+	if (oflag & O_CREAT || (oflag & O_TMPFILE) == O_TMPFILE) {
+		va_start(arguments, oflag);
 		mode = va_arg(arguments, mode_t);
 		va_end(arguments);
 	}
 	find_next();
-	return next_open(path, flags, mode);
+	return next_open(file, oflag, mode);
 }

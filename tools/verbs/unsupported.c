@@ -78,10 +78,10 @@ int ibv_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode opcode, uin
 }
 
 int ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr *attr,
-				uint8_t mac[ETHERNET_LL_SIZE], uint16_t *vlan)
+				uint8_t eth_mac[ETHERNET_LL_SIZE], uint16_t *vid)
 {
 	if (!is_ours(context))
-		return REAL(ibv_resolve_eth_l2_from_gid)(context, attr, mac, vlan);
+		return REAL(ibv_resolve_eth_l2_from_gid)(context, attr, eth_mac, vid);
 	return -fail(unsupported("resolving a MAC address outside ibv_create_ah()"));
 }
 
