@@ -70,8 +70,9 @@ static void add_xdp_drops(json_t *drops, unsigned int ifindex, struct ethtool_gs
 
 json_t *driver_xdp_drops(unsigned int ifindex)
 {
-	struct ethtool_gstrings *names = calloc(MAX_STATISTICS, ETH_GSTRING_LEN);
-	struct ethtool_stats *values = calloc(MAX_STATISTICS, sizeof(values->data[0]));
+	struct ethtool_gstrings *names =
+		calloc(1, sizeof(*names) + MAX_STATISTICS * ETH_GSTRING_LEN);
+	struct ethtool_stats *values = calloc(1, sizeof(*values) + MAX_STATISTICS * sizeof(__u64));
 	json_t *drops = names && values ? json_object() : NULL;
 
 	if (drops)

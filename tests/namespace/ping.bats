@@ -119,8 +119,7 @@ forge() {
 	start ping 1 xroce ping 10.0.0.2 --interval 0.01
 	eventually has_printed ping seq=2
 
-	kill -TERM "${job_pids[ping]}"
-	finish ping
+	terminate ping
 	has_printed ping 'sent, [0-9]+ answered, round trip'
 }
 
