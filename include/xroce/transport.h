@@ -117,7 +117,7 @@ XR_INLINE int xr_call(int fd, struct xr_call *call)
 {
 	struct xr_control_request request = { XR_CONTROL_VERSION, call->operation,
 					      call->arguments };
-	struct xr_control_reply reply;
+	struct xr_control_reply reply = { 0 };
 	struct iovec out = { &request, sizeof(request) };
 	struct iovec in[] = { { &reply, sizeof(reply) }, { call->info, sizeof(*call->info) } };
 	ssize_t length = xr_send(fd, &out, 1, &call->given);

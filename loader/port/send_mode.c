@@ -23,7 +23,7 @@ int send_probe_open(struct send_probe *probe, __u32 ifindex)
 					  ifindex, bpf_program__fd(object->progs.xr_probe_egress))
 			   : -errno;
 
-	if (error)
+	if (!object || error)
 		return fail(error,
 			    "the kernel refused a devmap program (%s): run with -v for its reasons",
 			    strerror(-error));

@@ -278,7 +278,7 @@ static int load(const void *argument)
 {
 	const struct load_request *request = argument;
 	struct service *service = service_new();
-	struct known_ports ports;
+	struct known_ports ports = { 0 };
 	int turn = begin(service, &ports), error = XR_MIN(turn, 0);
 	const char *option;
 	unsigned int device;
@@ -320,7 +320,7 @@ static int upgrade(const void *argument)
 {
 	unsigned int device = *(const unsigned int *)argument;
 	struct service *service = service_new();
-	struct known_ports ports;
+	struct known_ports ports = { 0 };
 	int turn = begin(service, &ports);
 	int error = XR_MIN(turn, 0) ?: port_open(&ports, device, &service->state);
 

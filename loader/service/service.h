@@ -129,7 +129,7 @@ bool user_may_open(const struct service *service, const struct client *client);
 
 /* context.c */
 operation_t context_open, context_resume;
-void context_close(struct service *service, __u32 context);
+void context_close(struct service *service, __u32 number);
 void contexts_adopt(struct service *service);
 bool contexts_reap_orphans(struct service *service);
 void contexts_notify(struct service *service);

@@ -15,7 +15,9 @@ PYTHON_SOURCES = $(call sources,-name '*.py') $(shell grep -lE '^.!/.*python3$$'
 KERNEL_SOURCES = $(shell grep -l '<linux/module.h>' $(C_SOURCES)) $(wildcard kmod/*.c)
 TIDY_SOURCES = $(filter-out $(KERNEL_SOURCES),$(filter %.c,$(C_SOURCES)))
 TIDY_BPF_SOURCES = $(filter %.bpf.c,$(TIDY_SOURCES))
-TIDY_FLAGS = -std=gnu11 $(XR_CPPFLAGS) $(LOADER_CPPFLAGS)
+# As a system header, libbpf would be assumed never to free a skeleton.
+TIDY_FLAGS = -std=gnu11 $(subst -isystem ,-I,$(XR_CPPFLAGS)) $(LOADER_CPPFLAGS) \
+	--no-system-header-prefix=bpf/ --no-system-header-prefix=xdp/
 TIDY_BPF_FLAGS = -std=gnu11 -target bpf -Iinclude -idirafter /usr/include/$(shell $(CC) -dumpmachine)
 
 # $(call tidy,SOURCES,FLAGS)
