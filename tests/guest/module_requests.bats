@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# xroce.ko's own interface, against the fixture driver and with no service. See requests.c.
+
+load guest
+
+setup_file() {
+	begin_file
+	ip -batch - <<-EOF
+		link add nic address 02:00:00:00:01:01 up type veth peer name far
+		link set far up
+		address add 10.1.0.1/24 dev nic
+		neighbour add 10.1.0.2 lladdr 02:00:00:00:01:02 dev nic
+	EOF
+	insmod "$MODULE"
+	insmod "$FIXTURE" netdev=nic
+}
+
+teardown_file() {
+	rmmod xroce_fixture
+	ip link delete nic
+	end_file
+}
+
+passes() {
+	run -0 requests "$1"
+	[[ $output =~ (OK\ \]|ok\ 1\ -)\ $1 ]]
+}
+
+@test "module: a malformed request gets an errno and changes nothing" {
+	passes malformed
+}
+
+@test "module: an unprivileged caller is refused" {
+	passes unprivileged
+}
+
+@test "module: another namespace can neither see nor use this one's GIDs" {
+	passes other_namespace
+}
+
+@test "module: a GID is found by type and netdev" {
+	passes finding
+}
+
+@test "module: a handle has every field, the driver's where query_ah gives one" {
+	passes partial_query
+}
+
+@test "module: multicast and link-local v1 handles need no neighbour" {
+	passes computed_macs
+}
+
+@test "module: a lost entry returns and a stale one goes, with no event" {
+	passes healing
+}
+
+@test "module: a handle has every field when the driver has no query_ah" {
+	rmmod xroce_fixture
+	insmod "$FIXTURE" netdev=nic query=0
+	passes absent_query
+	rmmod xroce_fixture
+	insmod "$FIXTURE" netdev=nic
+}

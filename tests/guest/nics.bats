@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# xroce on other NICs than a veth, against Soft-RoCE. The guest's e1000e and virtio-net share a hub.
+
+load guest
+
+setup_file() {
+	begin_file
+}
+
+teardown() {
+	unload_all 1
+	rdma link delete soft
+	"${clean_up[@]}"
+	end_case
+}
+
+# emulated_nics HOST-1-DRIVER HOST-2-DRIVER: each driver's NIC appears as eth0.
+emulated_nics() {
+	clean_up=(rmmod "$1" "$2")
+	modprobe "$1"
+	ip link set eth0 netns "$(namespace_of 1)"
+	modprobe "$2"
+	configure_host 1
+	configure_host 2
+	rdma link add soft type rxe netdev eth0
+	eventually link_is_up 1 eth0
+	eventually link_is_up 2 eth0
+}
+
+@test "e1000e has no native XDP: the generic fallback is announced and carries traffic" {
+	emulated_nics e1000e virtio_net
+	run -0 on 1 xroce load eth0
+	output_has generic
+	listing_shows 1 status '.[0] | .receive_mode == "generic" and .send_mode == "generic"'
+	pingpong 2 10.0.0.2 -g 1
+}
+
+@test "virtio-net carries traffic natively" {
+	emulated_nics virtio_net e1000e
+	load_on 1
+	listing_shows 1 status '.[0] | .receive_mode == "native" and .send_mode == "native"'
+	pingpong 2 10.0.0.2 -g 1
+}
+
+# Host 1's eth0 is a bond of left and right, and host 2's a bridge of their peers.
+bond_to_bridge() {
+	clean_up=(ip -batch "$STAGE/clean-up")
+	printf 'link delete %s\n' left right eth0 >"$STAGE/clean-up"
+	modprobe bonding max_bonds=0
+	cable 1 left 2 left
+	cable 1 right 2 right
+	ip -batch - <<-EOF
+		link add eth0 type bridge
+		link set left master eth0 up
+		link set right master eth0 up
+	EOF
+	on 1 ip -batch - <<-EOF
+		link add eth0 address 02:00:00:00:00:01 type bond mode active-backup miimon 100
+		link set left master eth0
+		link set right master eth0
+	EOF
+	configure_host 1
+	configure_host 2
+	rdma link add soft type rxe netdev eth0
+	eventually active_slave_is left
+}
+
+active_slave_is() {
+	[[ $(on 1 cat /sys/class/net/eth0/bonding/active_slave) == "$1" ]]
+}
+
+@test "a bond carries traffic through its active slave, and through the other after failover" {
+	bond_to_bridge
+	load_on 1
+	pingpong 2 10.0.0.2 -g 1
+	ip link set left down
+	eventually active_slave_is right
+	pingpong 2 10.0.0.2 -g 1
+}
