@@ -83,6 +83,9 @@ const char *why_send_generic(const struct send_probe *probe, struct nl_sock *net
 	if (untouched_clones(probe, true) == PROBE_CLONES &&
 	    (!veth || veth_peer_listens(netlink, nic)))
 		return NULL;
+	if (veth && !kernel_at_least(kernel_running(), 6, 3))
+		return "the veth's peer has no XDP, and this kernel does not say whether GRO will "
+		       "do";
 	return veth ? "the veth's peer has neither XDP nor GRO"
 		    : "the driver does not transmit redirected frames";
 }

@@ -7,7 +7,8 @@ GUEST_MODULES := $(GUEST_KERNELS:%=guest-modules-%)
 
 test-programs: guest-programs
 
-guest-programs: all $(GUEST_MODULES) $(BUILD)/tests/guest/requests $(BUILD)/tests/guest/peer
+guest-programs: all $(GUEST_MODULES) $(BUILD)/tests/guest/requests $(BUILD)/tests/guest/peer \
+	$(BUILD)/tests/namespace/bystander.bpf.o
 
 # sparse checks each file as it is compiled.
 $(GUEST_MODULES): guest_kdir = $(shell BUILD=$(BUILD) tests/guest/kernel $*)/headers

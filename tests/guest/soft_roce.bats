@@ -6,8 +6,9 @@ load guest
 setup_file() {
 	begin_file
 	cable_to_soft_roce
-	# With GRO the peer takes XDP frames. A tag that a veth offloads is hidden from XDP.
-	ethtool -K eth0 gro on txvlan off >/dev/null
+	# A peer with XDP takes redirected frames. A tag that a veth offloads is hidden from XDP.
+	ip link set eth0 xdpdrv object "$BUILD/tests/namespace/bystander.bpf.o" section xdp
+	ethtool -K eth0 txvlan off >/dev/null
 	load_on 1
 }
 
