@@ -9,58 +9,105 @@
 #include "deliver.bpf.h"
 #include "headers.bpf.h"
 
-/* A request that has passed every check, out of the sender's reach. */
-struct checked_request {
+/* Softirqs are off while a doorbell runs, so it stops after this many copies for groups. */
+#define COPY_BUDGET 128
+#define MAX_LOCAL_RUNS (XR_BATCH + COPY_BUDGET + XR_MAX_GROUP_MEMBERS)
+#define PSN_STEPS 11
+
+/*
+ * Consecutive requests that differ in nothing but their payloads, and so are checked once. This
+ * copy is out of the sender's reach. Where a payload lies, and its CRC, need no check.
+ */
+struct run {
 	struct xr_request request XR_LINE_ALIGNED;
 	struct xr_gid_entry source;
+	__u32 first; /* in the send ring */
+	__u32 count;
 	__u16 pkey;
-	__u8 index; /* in the send ring */
+};
+
+/* A run that a local QP has admitted. */
+struct local_run {
+	struct xr_slot slot;
+	struct admission admission;
+	__u32 payload_line;
+	/* To claim for this run and those that follow to the same context; 0 in the followers. */
+	__u16 slots;
+	__u16 lines;
+};
+
+/* The headers of a run's last frame. The next one's differ in the PSN alone. */
+struct last_headers {
+	__u8 bytes[XR_HEADER_ALLOWANCE] XR_LINE_ALIGNED;
+	struct built_headers built;
+	__be32 psn;
+};
+
+/* What changing the PSN by some bits does to the ICRC of a packet of some length. */
+struct psn_step {
+	__u64 bits_and_length;
+	__u32 icrc_change;
 };
 
 struct batch {
-	struct checked_request staged[XR_FAN_OUT + 1]; /* the first free one is being checked */
+	struct run wire[XR_FAN_OUT + 1]; /* the first free one is being checked */
 	struct datagram datagram; /* being looped back */
 	struct xr_gid_entry source; /* the last one looked up */
 	__u64 source_id;
 	__u32 context;
-	__u32 first;
-	__u32 staged_count;
-	__u32 built_count;
-	__u32 fan_out; /* how many may be staged */
+	__u32 next; /* request to take, up to end */
+	__u32 end;
+	__u32 wire_runs;
+	__u32 frames;
+	__u32 fan_out; /* how many frames there may be */
 	__u32 doorbell_length;
-	__u32 longest; /* payload staged */
+	__u32 longest; /* frame */
 	__u32 wire_bytes;
+	__u32 local_runs;
+	__u32 claiming_run;
 	__u32 copies; /* made for groups */
 	__u32 blocked_qpn; /* the member that gets no copy; XR_MULTICAST_QPN for none */
 	enum xr_drop outcome;
 	__u16 slid;
 	bool discard;
 	bool capturing;
+
+	/* The egress program's. */
+	__u32 built_runs;
+	__u32 built_frames; /* of the run after those */
+	struct last_headers last;
+	struct psn_step psn_steps[PSN_STEPS];
+
+	struct local_run local[MAX_LOCAL_RUNS];
 };
 
 PER_CPU(xr_batch, struct batch);
 
-XR_INLINE struct checked_request *staged_request(struct batch *batch, __u32 index)
+XR_INLINE struct run *wire_run(struct batch *batch, __u32 index)
 {
-	return &batch->staged[at_most(index, XR_FAN_OUT)];
+	return &batch->wire[at_most(index, XR_FAN_OUT)];
 }
 
-XR_INLINE __u8 *payload_of(struct xr_send_ring *ring, const struct xr_request *request)
+XR_INLINE struct local_run *local_run(struct batch *batch, __u32 index)
 {
-	return &ring->payload[(__u64)request->payload_line * XR_CACHE_LINE % XR_SEND_BYTES];
+	return &batch->local[at_most(index, MAX_LOCAL_RUNS - 1)];
 }
 
-XR_INLINE void set_status(struct xr_send_ring *ring, const struct checked_request *checked,
-			  enum xr_send_status status)
+XR_INLINE struct xr_request *request_at(struct xr_send_ring *ring, __u32 index)
 {
-	XR_WRITE_ONCE(ring->requests[checked->index % XR_BATCH].status, status);
+	return &ring->requests[index % XR_BATCH];
+}
+
+XR_INLINE __u8 *payload_at(struct xr_send_ring *ring, __u64 line)
+{
+	return &ring->payload[line * XR_CACHE_LINE % XR_SEND_BYTES];
 }
 
 /* One sender per context is the library's business; two would only garble their own PSNs. */
-XR_INLINE void count_sent(struct xr_qp *qp)
+XR_INLINE void count_sent(struct xr_qp *qp, __u32 count)
 {
-	qp->psn = (qp->psn + 1) & XR_24_BITS;
-	qp->tx_messages++;
+	qp->psn = (qp->psn + count) & XR_24_BITS;
+	qp->tx_messages += count;
 }
 
 #endif

@@ -29,15 +29,15 @@ static long crc_next_word(__u32 index, struct packet_copy **argument)
 	return 0;
 }
 
-/* What the library would compute for a padded payload at that offset in the copy. */
-XR_INLINE __u32 crc_of_copy(struct packet_copy *copy, __u32 offset, __u32 padded)
+/* Runs the register over a whole number of 32-bit words of the copy. */
+XR_INLINE __u32 crc_of_copy(struct packet_copy *copy, __u32 crc, __u32 offset, __u32 length)
 {
-	__u64 last = at_most(offset + padded - 4, COPY_CAPACITY - 4);
+	__u64 last = at_most(offset + length - 4, COPY_CAPACITY - 4);
 
-	copy->crc = 0;
+	copy->crc = crc;
 	copy->crc_offset = offset;
-	bpf_loop(padded / 8, crc_next_word, &copy, 0);
-	if (!(padded & 4))
+	bpf_loop(length / 8, crc_next_word, &copy, 0);
+	if (!(length & 4))
 		return copy->crc;
 	return xr_crc_32_bits(&crc_tables, copy->crc, *(__u32 *)&copy->record.packet[last]);
 }

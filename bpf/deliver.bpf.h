@@ -1,27 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Delivery to a queue pair: the one routine behind both the wire and loopback. */
+/*
+ * Delivery to a queue pair, for the wire and loopback alike: admit() a message, claim room for it,
+ * publish() it and notify(). The steps are apart so that loopback can do all of a batch's atomic
+ * operations first; each would otherwise wait for the stores before it to reach the reader's cache.
+ */
 #ifndef XROCE_BPF_DELIVER_H
 #define XROCE_BPF_DELIVER_H
 
 #include "copy.bpf.h"
+#include "ring.bpf.h"
 
 /* With fewer credits left than this, a corrupt packet could take the last from a good one. */
 #define SCARCE_CREDITS 16
-#define CLAIM_ATTEMPTS 32
-#define INLINE_COPY_WORDS 16
 
 struct datagram {
 	struct xr_slot slot; /* all but the sequence; qpn is the destination */
 	__u32 qkey;
-	__u32 payload_offset; /* in the frame */
 	__u16 pkey;
+	__u16 frame_offset; /* of what follows the IP header or GRH */
 };
 
-/* in_frame is a constant, which picks the code for one source or the other. */
-struct payload {
-	bool in_frame;
-	struct xdp_md *frame;
-	__u8 *memory;
+/* Messages that have each taken a credit of a QP. */
+struct admission {
+	__u32 count;
+	__u32 context;
+	__u32 receive_queue;
+	__u32 receive_cq;
 };
 
 XR_INLINE bool pkey_admitted(const struct xr_port *port, const struct xr_qp *qp, __u16 pkey)
@@ -45,138 +49,42 @@ XR_INLINE enum xr_drop check_datagram(const struct xr_port *port, const struct x
 	return datagram->qkey == qp->qkey ? XR_NO_DROP : XR_DROP_bad_qkey;
 }
 
-static __noinline int payload_is_intact(struct xdp_md *frame, const struct datagram *datagram)
+static __noinline int is_intact(struct xdp_md *frame, const struct datagram *datagram)
 {
 	struct packet_copy *copy = element_at(&xr_packet_copy, 0);
-	__u32 padded = datagram->slot.length + datagram->slot.pad;
+	enum xr_framing framing = datagram->slot.framing;
+	__u32 network = xr_network_header_length(framing);
+	__u32 length = network + xr_slot_bytes(&datagram->slot);
 
-	return copy && copy_from_frame(copy, frame, datagram->payload_offset, padded) &&
-	       crc_of_copy(copy, 0, padded) == datagram->slot.payload_crc;
-}
-
-/* Copies no byte past length: what follows a payload is some earlier message. */
-static __noinline int copy_payload(__u8 *to, __u8 *from, __u64 length)
-{
-	struct bpf_dynptr source;
-
-	if (length <= 8 * INLINE_COPY_WORDS && !(length % 8)) {
-#pragma unroll
-		for (__u64 i = 0; i < INLINE_COPY_WORDS; i++)
-			if (8 * i < length)
-				((__u64 *)to)[i] = ((__u64 *)from)[i];
-		return 0;
-	}
-	bpf_dynptr_from_mem(from, XR_MAX_PAYLOAD, 0, &source);
-	return bpf_dynptr_read(to, at_most(length, XR_MAX_PAYLOAD), &source, 0, 0);
-}
-
-/* Producers on any CPU. A plain check and add would overrun the reader. */
-XR_INLINE bool claim(struct xr_block *first, __u32 blocks, __u32 lines, union xr_position *place)
-{
-	union xr_position tail = { .both = XR_READ_ONCE(first->tail_seen.both) };
-
-	for (int attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
-		union xr_position head = { .both = XR_READ_ONCE(first->head.both) };
-		union xr_position next = { .slot = head.slot + 1, .line = head.line + lines };
-
-		if (!xr_ring_holds(next, tail, blocks)) {
-			__u64 stale = tail.both;
-
-			tail.both = XR_READ_ONCE(first->tail.both);
-			if (tail.both == stale)
-				return false;
-			XR_WRITE_ONCE(first->tail_seen.both, tail.both);
-		} else if (__sync_val_compare_and_swap(&first->head.both, head.both, next.both) ==
-			   head.both) {
-			*place = head;
-			return true;
-		}
-	}
-	return false;
-}
-
-XR_INLINE void store_release(__u32 *place, __u32 value)
-{
-#ifdef __TARGET_ARCH_x86_64
-	barrier();
-	XR_WRITE_ONCE(*place, value);
-#else
-	__sync_lock_test_and_set(place, value);
-#endif
-}
-
-XR_INLINE void publish(struct xr_slot *to, const struct xr_slot *from, __u32 sequence)
-{
-	to->qpn = from->qpn;
-#pragma unroll
-	for (__u64 i = 1; i < sizeof(*to) / 8; i++)
-		((xr_word_t *)to)[i] = ((const xr_word_t *)from)[i];
-	store_release(&to->sequence, sequence);
-}
-
-XR_INLINE bool enqueue(__u32 context, const struct datagram *datagram, struct payload payload)
-{
-	void *ring = element_at(&xr_recv_rings, context);
-	struct xr_block *first = ring ? element_at(ring, 0) : NULL, *slots, *lines;
-	__u64 bytes = datagram->slot.length + datagram->slot.pad;
-	union xr_position place;
-	__u32 blocks;
-	__u8 *to;
-
-	if (!first)
+	if (!copy || !copy_from_frame(copy, frame, datagram->frame_offset - network, length))
 		return false;
-	blocks = XR_READ_ONCE(first->blocks);
-	if (!claim(first, blocks, xr_lines(bytes), &place))
-		return false;
-	slots = element_at(ring, xr_block_of_slot(place.slot, blocks));
-	lines = element_at(ring, xr_block_of_line(place.line, blocks));
-	if (!slots || !lines)
-		return false;
-
-	to = xr_block_payload(lines, place.line);
-	if (!payload.in_frame)
-		copy_payload(to, payload.memory, bytes);
-	else if (bytes)
-		bpf_xdp_load_bytes(payload.frame, datagram->payload_offset, to,
-				   at_most(bytes - 1, XR_MAX_PAYLOAD - 1) + 1);
-	publish(xr_block_slot(slots, place.slot), &datagram->slot, place.slot + 1);
-	return true;
+	xr_icrc_mask(copy->record.packet, framing);
+	return crc_of_copy(copy, XR_ICRC_SEED, 0, length) == XR_ICRC_RESIDUE;
 }
 
-static __noinline int wake(__u32 context, __u32 *word, __u32 armed, __u8 flags)
+XR_INLINE struct xr_credits *credits_of(struct xr_send_ring *shared,
+					const struct admission *admission)
 {
-	struct xr_channel_key key = { context, armed >> XR_ARMED_CHANNEL_SHIFT };
-	void *channel;
-
-	if (!(armed & XR_ARMED_ANY) && !(flags & XR_SOLICITED))
-		return 0;
-	if (__sync_val_compare_and_swap(word, armed, 0) != armed)
-		return 0;
-	channel = bpf_map_lookup_elem(&xr_channels, &key);
-	/* A full buffer is readable already. */
-	return channel ? bpf_ringbuf_output(channel, &key, sizeof(key), BPF_RB_FORCE_WAKEUP) : 0;
+	return &shared->credits[admission->receive_queue % XR_CONTEXT_RECEIVE_QUEUES];
 }
 
-XR_INLINE enum xr_drop deliver_checked(const struct xr_port *port, struct xr_qp *qp,
-				       const struct datagram *datagram, struct payload payload)
+XR_INLINE __u32 *armed_word(struct xr_send_ring *shared, const struct admission *admission)
 {
-	__u32 context = XR_READ_ONCE(qp->context), armed;
-	__u64 queue = qp->receive_queue % XR_CONTEXT_RECEIVE_QUEUES;
-	struct xr_send_ring *shared = send_ring_of(context);
-	struct xr_credits *credits;
-	__u32 *armed_word, granted;
-	__s32 left;
+	return &shared->armed[admission->receive_cq % XR_CONTEXT_CQS];
+}
 
-	/* The place may have gone to another context since it was looked up. */
-	if (!shared || XR_READ_ONCE(qp->qpn) != datagram->slot.qpn)
-		return XR_DROP_no_qp;
-	credits = &shared->credits[queue];
-	armed_word = &shared->armed[qp->receive_cq % XR_CONTEXT_CQS];
+/* Lowers admission->count to the credits that there are. */
+XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_ring *shared,
+				    const struct datagram *datagram, struct xdp_md *frame,
+				    struct admission *admission)
+{
+	struct xr_credits *credits = credits_of(shared, admission);
+	__u32 granted = XR_READ_ONCE(credits->granted_seen);
+	__s32 wanted = admission->count, left = granted - XR_READ_ONCE(credits->taken);
 
-	granted = XR_READ_ONCE(credits->granted_seen);
-	left = granted - XR_READ_ONCE(credits->taken);
-	if (left < SCARCE_CREDITS) {
-		granted = XR_READ_ONCE(shared->granted[queue]);
+	if (left < SCARCE_CREDITS + wanted) {
+		granted = XR_READ_ONCE(
+			shared->granted[admission->receive_queue % XR_CONTEXT_RECEIVE_QUEUES]);
 		XR_WRITE_ONCE(credits->granted_seen, granted);
 		left = granted - XR_READ_ONCE(credits->taken);
 		if (left <= 0)
@@ -187,47 +95,93 @@ XR_INLINE enum xr_drop deliver_checked(const struct xr_port *port, struct xr_qp 
 	 * The library checks the ICRC many times faster, but later. Check here when that would be
 	 * too late: the packet would take a last credit, wake a sleeper, or be captured as good.
 	 */
-	if (payload.in_frame &&
-	    (left < SCARCE_CREDITS || XR_READ_ONCE(*armed_word) || port->capturing) &&
-	    !payload_is_intact(payload.frame, datagram))
+	if (frame &&
+	    (left < SCARCE_CREDITS || XR_READ_ONCE(*armed_word(shared, admission)) ||
+	     port->capturing) &&
+	    !is_intact(frame, datagram))
 		return XR_DROP_bad_icrc;
 
-	left = granted - __sync_fetch_and_add(&credits->taken, 1);
-	if (left <= 0 || !enqueue(context, datagram, payload)) {
-		__sync_fetch_and_add(&credits->taken, -1);
-		return left <= 0 ? XR_DROP_no_receive : XR_DROP_ring_full;
-	}
-
-	__sync_fetch_and_add(&qp->rx_messages, 1);
-
-	/* The claim was a full barrier: a program that arms after it sees the claim, and waits. */
-	armed = XR_READ_ONCE(*armed_word);
-	if (armed)
-		wake(context, armed_word, armed, datagram->slot.flags);
-	return XR_NO_DROP;
+	left = granted - __sync_fetch_and_add(&credits->taken, wanted);
+	if (left >= wanted)
+		return XR_NO_DROP;
+	admission->count = XR_MAX(left, 0);
+	__sync_fetch_and_add(&credits->taken, admission->count - wanted);
+	return left > 0 ? XR_NO_DROP : XR_DROP_no_receive;
 }
 
-/* Delivers to the QP that the datagram names, and counts the outcome. */
-XR_INLINE enum xr_drop deliver(const struct xr_port *port, struct xr_counters *counters,
-			       const struct datagram *datagram, struct payload payload)
+/*
+ * Checks admission->count messages like this one, and counts those that are dropped. Returns
+ * XR_NO_DROP if any is admitted. frame is NULL in loopback.
+ */
+XR_INLINE enum xr_drop admit(const struct xr_port *port, struct xr_counters *counters,
+			     const struct datagram *datagram, struct xdp_md *frame,
+			     struct admission *admission)
 {
 	struct xr_qp *qp = find_qp(datagram->slot.qpn);
 	enum xr_drop drop = qp ? check_datagram(port, qp, datagram) : XR_DROP_no_qp;
+	__u32 wanted = admission->count;
 
-	if (drop == XR_NO_DROP)
-		drop = deliver_checked(port, qp, datagram, payload);
+	if (drop == XR_NO_DROP) {
+		struct xr_send_ring *shared;
+
+		admission->context = XR_READ_ONCE(qp->context);
+		admission->receive_queue = qp->receive_queue;
+		admission->receive_cq = qp->receive_cq;
+		shared = send_ring_of(admission->context);
+		/* The place may have gone to another context since it was looked up. */
+		drop = shared && XR_READ_ONCE(qp->qpn) == datagram->slot.qpn
+			       ? take_credits(port, shared, datagram, frame, admission)
+			       : XR_DROP_no_qp;
+	}
 	if (drop != XR_NO_DROP) {
-		count_drop(counters, qp, drop);
+		count_drops(counters, qp, drop, wanted);
 		return drop;
 	}
-	if (payload.in_frame) {
-		counters->traffic.rx_messages++;
-		counters->traffic.rx_bytes += datagram->slot.length;
-	} else {
-		counters->traffic.loopback_messages++;
-		counters->traffic.loopback_bytes += datagram->slot.length;
-	}
+	if (admission->count < wanted)
+		count_drops(counters, qp, XR_DROP_no_receive, wanted - admission->count);
+	__sync_fetch_and_add(&qp->rx_messages, admission->count);
 	return XR_NO_DROP;
+}
+
+/* Undoes admit() for messages that the ring has no room for. */
+XR_INLINE enum xr_drop turn_away(struct xr_counters *counters, const struct admission *admission,
+				 const struct xr_slot *slot)
+{
+	struct xr_send_ring *shared = send_ring_of(admission->context);
+	struct xr_qp *qp = find_qp(slot->qpn);
+
+	if (shared)
+		__sync_fetch_and_add(&credits_of(shared, admission)->taken, -admission->count);
+	if (qp)
+		__sync_fetch_and_add(&qp->rx_messages, -(__u64)admission->count);
+	count_drops(counters, qp, XR_DROP_ring_full, admission->count);
+	return XR_DROP_ring_full;
+}
+
+static __noinline int wake(__u32 context, __u32 *word, __u32 armed)
+{
+	struct xr_channel_key key = { context, armed >> XR_ARMED_CHANNEL_SHIFT };
+	void *channel;
+
+	if (__sync_val_compare_and_swap(word, armed, 0) != armed)
+		return 0;
+	channel = bpf_map_lookup_elem(&xr_channels, &key);
+	/* A full buffer is readable already. */
+	return channel ? bpf_ringbuf_output(channel, &key, sizeof(key), BPF_RB_FORCE_WAKEUP) : 0;
+}
+
+/* The claim was a full barrier: a program that arms later than this looks sees it, and waits. */
+XR_INLINE void notify(const struct admission *admission, const struct xr_slot *slot)
+{
+	struct xr_send_ring *shared = send_ring_of(admission->context);
+	__u32 *word, armed;
+
+	if (!shared)
+		return;
+	word = armed_word(shared, admission);
+	armed = XR_READ_ONCE(*word);
+	if (armed && ((armed & XR_ARMED_ANY) || (slot->flags & XR_SOLICITED)))
+		wake(admission->context, word, armed);
 }
 
 #endif

@@ -8,7 +8,7 @@
 #include <linux/ip.h>
 #include <linux/udp.h>
 
-#include <xroce/types.h>
+#include <xroce/wire.h>
 
 #define IPV4_WITHOUT_OPTIONS 0x45
 #define IPV4_DONT_FRAGMENT 0x4000
@@ -26,6 +26,17 @@ XR_INLINE void copy_mac(__u8 *to, const __u8 *from)
 {
 	__builtin_memcpy(__builtin_assume_aligned(to, 2), __builtin_assume_aligned(from, 2),
 			 XR_MAC_LEN);
+}
+
+/* Zeroes what precedes an IPv4 header in the 40 bytes, which could else be taken for IPv6. */
+XR_INLINE struct iphdr *ipv4_in_grh(struct xr_grh *grh)
+{
+	volatile xr_word_t *word = (void *)grh;
+
+	word[0] = 0;
+	word[1] = 0;
+	word[2] = 0;
+	return (void *)grh + XR_GRH_IPV4_OFFSET;
 }
 
 /* Zero for a header whose checksum is right. */

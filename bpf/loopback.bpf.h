@@ -13,48 +13,46 @@ struct sender {
 	struct batch *batch;
 };
 
-XR_INLINE struct message local_message(const struct batch *batch,
-				       const struct checked_request *checked,
+XR_INLINE struct message local_message(const struct batch *batch, const struct run *run,
 				       const struct xr_ah *ah)
 {
 	return (struct message){
-		.request = &checked->request,
+		.request = &run->request,
 		.ah = ah,
 		.source = &batch->source,
 		.framing = xr_av_framing(&ah->av, &batch->source),
-		.pkey = checked->pkey,
+		.pkey = run->pkey,
 		.slid = batch->slid,
 	};
 }
 
-XR_INLINE void describe(const struct sender *sender, const struct checked_request *checked,
-			const struct xr_ah *ah)
+XR_INLINE void describe(const struct sender *sender, const struct run *run, const struct xr_ah *ah)
 {
 	const struct xr_port_config *config = &sender->port->config;
-	const struct xr_request *request = &checked->request;
-	struct message message = local_message(sender->batch, checked, ah);
+	const struct xr_request *request = &run->request;
+	struct message message = local_message(sender->batch, run, ah);
 	struct datagram *datagram = &sender->batch->datagram;
 	struct xr_slot *slot = &datagram->slot;
 	__u16 dlid = xr_av_dlid(&ah->av);
 
 	datagram->qkey = request->qkey;
-	datagram->pkey = checked->pkey;
-	*slot = (struct xr_slot){
-		.qpn = request->dest_qpn,
-		.source_qpn = request->qpn,
-		.sl = vlan_priority(&message),
-		.immediate = request->flags & XR_HAS_IMMEDIATE ? request->immediate : 0,
-		.length = request->length,
-		.flags = (request->flags & (XR_HAS_IMMEDIATE | XR_SOLICITED)) |
-			 (message.framing == XR_FRAMING_IB_LOCAL ? 0 : XR_HAS_GRH),
-	};
+	datagram->pkey = run->pkey;
+	slot->qpn = request->dest_qpn;
+	slot->source_qpn = request->qpn;
+	slot->sl = vlan_priority(&message);
+	slot->immediate = request->flags & XR_HAS_IMMEDIATE ? request->immediate : 0;
+	slot->slid = slot->dlid_path_bits = 0;
+	slot->length = request->length;
+	slot->flags = (request->flags & (XR_HAS_IMMEDIATE | XR_SOLICITED)) | XR_HAS_GRH;
 	if (message.framing == XR_FRAMING_IPV4)
-		build_ipv4((void *)&slot->grh + XR_GRH_IPV4_OFFSET, &message);
-	else if (message.framing != XR_FRAMING_IB_LOCAL)
+		build_ipv4(ipv4_in_grh(&slot->grh), &message);
+	else
 		build_grh(&slot->grh, &message);
 	if (!config->infiniband)
 		return;
 
+	if (message.framing == XR_FRAMING_IB_LOCAL)
+		slot->flags &= ~XR_HAS_GRH;
 	slot->sl = xr_av_sl(&ah->av);
 	slot->slid = xr_source_lid(dlid, config->lid, config->lmc, xr_av_path_bits(&ah->av));
 	sender->batch->slid = slot->slid;
@@ -65,15 +63,27 @@ XR_INLINE void describe(const struct sender *sender, const struct checked_reques
 	}
 }
 
+/* May round the length up to a line. */
+XR_INLINE void copy_payload(__u8 *to, __u8 *from, __u64 length, const __u64 most)
+{
+	struct bpf_dynptr source;
+
+	if (length && length <= XR_CACHE_LINE) {
+		copy_words(to, from, XR_CACHE_LINE);
+		return;
+	}
+	bpf_dynptr_from_mem(from, most, 0, &source);
+	bpf_dynptr_read(to, at_most(length, most), &source, 0, 0);
+}
+
 /* Builds, for the capture alone, the packet that the message would have been. */
-static __noinline int capture_looped_back(const struct sender *sender,
-					  const struct checked_request *checked,
+static __noinline int capture_looped_back(const struct sender *sender, const struct run *run,
 					  const struct xr_ah *ah, __u32 psn, enum xr_drop drop)
 {
 	struct packet_copy *copy = element_at(&xr_packet_copy, 0);
-	struct message message = local_message(sender->batch, checked, ah);
+	struct message message = local_message(sender->batch, run, ah);
 	bool infiniband = message.framing >= XR_FRAMING_IB_GLOBAL;
-	__u32 length = checked->request.length, padded = xr_padded(length);
+	__u32 length = run->request.length, padded = xr_padded(length);
 	struct built_headers headers;
 	__u8 *payload;
 
@@ -83,37 +93,57 @@ static __noinline int capture_looped_back(const struct sender *sender,
 	headers = infiniband ? build_infiniband_headers(copy->record.packet, &message)
 			     : build_roce_headers(copy->record.packet, &message);
 	payload = &copy->record.packet[at_most(headers.length, XR_HEADER_ALLOWANCE)];
-	copy_payload(payload, payload_of(sender->ring, &checked->request), length);
+	copy_payload(payload, payload_at(sender->ring, run->request.payload_line), length,
+		     XR_MAX_PAYLOAD);
 	/* The pad, and the VCRC of a link that is not there. */
 	*(xr_word_t *)&payload[at_most(length, XR_MAX_PAYLOAD)] = 0;
 	*(xr_word_t *)&payload[at_most(padded, XR_MAX_PAYLOAD)] =
-		headers.icrc_term ^ crc_of_copy(copy, headers.length, padded);
+		headers.icrc_term ^ crc_of_copy(copy, 0, headers.length, padded);
 	capture_copy(copy, headers.length + padded + XR_ICRC_LEN + (infiniband ? XR_VCRC_LEN : 0),
 		     XR_LOOPED_BACK, drop);
 	return 0;
 }
 
-XR_INLINE enum xr_drop deliver_described(const struct sender *sender,
-					 const struct xr_request *request)
+/* Admits a run of the described datagram. Its bytes move later, in fill_rings(). */
+XR_INLINE enum xr_drop admit_run(const struct sender *sender, const struct run *run)
 {
-	return deliver(sender->port, sender->counters, &sender->batch->datagram,
-		       (struct payload){ .memory = payload_of(sender->ring, request) });
+	struct batch *batch = sender->batch;
+	struct local_run *local = local_run(batch, batch->local_runs);
+	struct local_run *claiming = local_run(batch, batch->claiming_run);
+	enum xr_drop drop;
+
+	local->admission.count = run->count;
+	drop = admit(sender->port, sender->counters, &batch->datagram, NULL, &local->admission);
+	if (drop != XR_NO_DROP)
+		return drop;
+	copy_words(&local->slot, &batch->datagram.slot, sizeof(local->slot));
+	local->slot.repeats = local->admission.count - 1;
+	local->payload_line = run->request.payload_line;
+	local->slots = local->lines = 0;
+	if (claiming->admission.context != local->admission.context) {
+		claiming = local;
+		batch->claiming_run = batch->local_runs;
+	}
+	claiming->slots++;
+	claiming->lines += local->admission.count * xr_lines(local->slot.length);
+	batch->local_runs++;
+	return XR_NO_DROP;
 }
 
-XR_INLINE void loop_back(const struct sender *sender, const struct checked_request *checked,
-			 struct xr_qp *qp, const struct xr_ah *ah)
+XR_INLINE void loop_back(const struct sender *sender, const struct run *run, struct xr_qp *qp,
+			 const struct xr_ah *ah)
 {
 	const struct xr_port_config *config = &sender->port->config;
 	enum xr_drop drop = XR_DROP_tx_no_route;
 
-	describe(sender, checked, ah);
+	describe(sender, run, ah);
 	if (!config->infiniband ||
-	    xr_lid_is_local(xr_av_dlid(&ah->av), config->lid, config->lmc, checked->request.qpn))
-		drop = deliver_described(sender, &checked->request);
+	    xr_lid_is_local(xr_av_dlid(&ah->av), config->lid, config->lmc, run->request.qpn))
+		drop = admit_run(sender, run);
 	else
-		count_drop(sender->counters, qp, drop);
+		count_drops(sender->counters, qp, drop, run->count);
 	if (sender->batch->capturing)
-		capture_looped_back(sender, checked, ah, qp->psn, drop);
+		capture_looped_back(sender, run, ah, qp->psn, drop);
 }
 
 /* Small, and in its caller's frame: on Linux 6.1 and 6.12 all frames share 512 bytes of stack. */
@@ -131,27 +161,61 @@ static long copy_to_member(__u32 index, struct group_walk *walk)
 	if (qpn == batch->blocked_qpn)
 		return 0;
 	batch->datagram.slot.qpn = qpn;
-	drop = deliver_described(walk->sender,
-				 &staged_request(batch, batch->staged_count)->request);
+	drop = admit_run(walk->sender, wire_run(batch, batch->wire_runs));
 	if (batch->outcome != XR_NO_DROP)
 		batch->outcome = drop;
 	batch->copies++;
 	return 0;
 }
 
-XR_INLINE void copy_to_local_members(const struct sender *sender,
-				     const struct checked_request *checked, const struct xr_qp *qp,
-				     const struct xr_ah *ah)
+XR_INLINE void copy_to_local_members(const struct sender *sender, const struct run *run,
+				     const struct xr_qp *qp, const struct xr_ah *ah)
 {
 	struct group_walk walk = { .sender = sender };
 
 	sender->batch->outcome = XR_DROP_no_qp;
-	sender->batch->blocked_qpn =
-		qp->block_own_multicast ? checked->request.qpn : XR_MULTICAST_QPN;
-	describe(sender, checked, ah);
+	sender->batch->blocked_qpn = qp->block_own_multicast ? run->request.qpn : XR_MULTICAST_QPN;
+	describe(sender, run, ah);
 	walk.group = bpf_map_lookup_elem(&xr_groups, xr_av_dgid(&ah->av));
-	if (walk.group && checked->request.dest_qpn == XR_MULTICAST_QPN)
+	if (walk.group && run->request.dest_qpn == XR_MULTICAST_QPN)
 		bpf_loop(XR_MIN(walk.group->count, XR_MAX_GROUP_MEMBERS), copy_to_member, &walk, 0);
+}
+
+struct filling {
+	const struct sender *sender;
+	struct claim claim;
+};
+
+static long fill_run(__u32 index, struct filling *filling)
+{
+	const struct sender *sender = filling->sender;
+	struct local_run *run = local_run(sender->batch, index);
+	__u32 count = run->admission.count, lines = count * xr_lines(run->slot.length);
+	__u8 *to;
+
+	if (run->slots &&
+	    !claim_room(&filling->claim, run->admission.context, run->slots, run->lines))
+		filling->claim.ring = NULL;
+	to = filling->claim.ring ? claimed_lines(&filling->claim) : NULL;
+	if (!to) {
+		turn_away(sender->counters, &run->admission, &run->slot);
+		return 0;
+	}
+	copy_payload(to, payload_at(sender->ring, run->payload_line), lines * XR_CACHE_LINE,
+		     XR_MAX_STORED);
+	publish(&filling->claim, &run->slot, lines);
+	notify(&run->admission, &run->slot);
+	sender->counters->traffic.loopback_messages += count;
+	sender->counters->traffic.loopback_bytes += count * run->slot.length;
+	return 0;
+}
+
+/* Delivers what the batch has admitted. */
+XR_INLINE void fill_rings(const struct sender *sender)
+{
+	struct filling filling = { .sender = sender };
+
+	bpf_loop(sender->batch->local_runs, fill_run, &filling, 0);
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "deliver.bpf.h"
 #include "ethernet.bpf.h"
+#include "frame.bpf.h"
 
 /* Behind libxdp's dispatcher: after filters, and what we pass goes on to the next program. */
 struct {
@@ -69,30 +70,22 @@ XR_INLINE bool qpn_is_ours(const struct packet *packet, __u32 qpn)
 	return (qpn >= XR_FIRST_QPN && qpn != XR_MULTICAST_QPN) || find_qp(qpn);
 }
 
-/* Finds the ICRC, which ends the length that the network header states. */
-XR_INLINE bool load_icrc(struct xdp_md *frame, __u32 offset, __u32 *icrc)
+/* The packet ends where its network header says, which a multi-buffer frame may put in a fragment.
+ */
+XR_INLINE bool frame_holds(struct xdp_md *frame, __u32 length)
 {
-	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
-	__u32 *linear = data + at_most(offset, XR_MAX_PAYLOAD + XR_HEADER_ALLOWANCE);
-
-	if ((void *)(linear + 1) > end)
-		return !bpf_xdp_load_bytes(frame, offset, icrc, sizeof(*icrc));
-	*icrc = *linear;
-	return true;
+	return length <= frame->data_end - frame->data || length <= bpf_xdp_get_buff_len(frame);
 }
 
-/*
- * length runs from the BTH through the ICRC, or is 0 if the network headers are unsound; crc
- * covers those headers.
- */
-XR_INLINE int parse_transport(struct packet *packet, const struct xr_transport *transport,
-			      __u32 length, __u32 crc)
+/* length runs from the BTH through the ICRC, or is 0 if the network headers are unsound. */
+XR_INLINE int parse_transport(struct packet *packet, const void *after_network,
+			      const struct xr_transport *transport, __u32 length)
 {
 	void *data = (void *)(long)packet->frame->data,
 	     *end = (void *)(long)packet->frame->data_end;
 	struct datagram *datagram = &packet->receiver->datagram;
 	struct xr_slot *slot = &datagram->slot;
-	__u32 headers, padded, icrc;
+	__u32 headers, pad;
 	bool immediate;
 
 	if ((void *)(&transport->bth + 1) > end)
@@ -108,28 +101,27 @@ XR_INLINE int parse_transport(struct packet *packet, const struct xr_transport *
 
 	/* A packet without an immediate has at least its ICRC in that place. */
 	headers = xr_transport_length(immediate);
-	padded = length - headers - XR_ICRC_LEN;
-	slot->pad = (transport->bth.flags & XR_BTH_PAD_MASK) >> XR_BTH_PAD_SHIFT;
-	if ((void *)(transport + 1) > end || length < headers + slot->pad + XR_ICRC_LEN ||
-	    length % 4)
+	pad = (transport->bth.flags & XR_BTH_PAD_MASK) >> XR_BTH_PAD_SHIFT;
+	if ((void *)(transport + 1) > end || length < headers + pad + XR_ICRC_LEN || length % 4 ||
+	    !frame_holds(packet->frame, distance(data, transport) + length))
 		return XR_DROP_malformed;
 	if (transport->bth.flags & XR_BTH_VERSION_MASK)
 		return XR_DROP_bad_version;
-	if (padded > XR_MIN(packet->port->mtu, XR_MAX_PAYLOAD))
+	length -= headers + pad + XR_ICRC_LEN;
+	if (length > XR_MIN(packet->port->mtu, XR_MAX_PAYLOAD))
 		return XR_DROP_too_long;
 
-	datagram->payload_offset = distance(data, transport) + headers;
+	headers += distance(after_network, transport);
+	datagram->frame_offset = distance(data, after_network);
 	datagram->pkey = bpf_ntohs(transport->bth.pkey);
 	datagram->qkey = bpf_ntohl(transport->deth.qkey);
 	slot->source_qpn = bpf_ntohl(transport->deth.source_qpn);
 	slot->immediate = immediate ? transport->immediate : 0;
-	slot->length = padded - slot->pad;
+	slot->length = length;
+	slot->payload_offset = headers;
+	slot->overhead = headers + pad + XR_ICRC_LEN;
 	slot->flags = XR_HAS_GRH | XR_HAS_CRC | (immediate ? XR_HAS_IMMEDIATE : 0) |
 		      (transport->bth.flags & XR_BTH_SOLICITED ? XR_SOLICITED : 0);
-	crc = xr_crc_transport(&crc_tables, crc, transport, immediate);
-	if (!load_icrc(packet->frame, datagram->payload_offset + padded, &icrc))
-		return XR_DROP_malformed;
-	slot->payload_crc = icrc ^ xr_icrc_header_term(&crc_tables, crc, padded);
 	return XR_NO_DROP;
 }
 
@@ -193,12 +185,13 @@ XR_INLINE int parse(struct packet *packet, const struct envelope *envelope)
 	struct xr_address *destination = &packet->receiver->destination;
 	struct xr_slot *slot = &packet->receiver->datagram.slot;
 	const struct udphdr *udp;
-	__u32 length, crc;
+	__u32 length;
 
 	/* VLAN 0 carries a priority alone. */
 	destination->vlan = envelope->vlan_control & VLAN_ID_MASK ?: XR_NO_VLAN;
 	destination->type = XR_GID_ROCE_V2;
 	copy_mac(destination->mac, envelope->ethernet->h_dest);
+	slot->framing = envelope->framing;
 	slot->sl = envelope->vlan_control >> VLAN_PRIORITY_SHIFT;
 
 	if (envelope->framing == XR_FRAMING_IPV4) {
@@ -209,12 +202,10 @@ XR_INLINE int parse(struct packet *packet, const struct envelope *envelope)
 		if (transport > end)
 			return NOT_OURS;
 		xr_gid_from_ipv4(&destination->gid, ip->daddr);
-		slot->grh = (struct xr_grh){};
-		*(struct iphdr *)((void *)&slot->grh + XR_GRH_IPV4_OFFSET) = *ip;
+		*ipv4_in_grh(&slot->grh) = *ip;
 		length = ipv4_checksum((void *)ip)
 				 ? 0
 				 : udp_payload_length(udp, bpf_ntohs(ip->tot_len) - sizeof(*ip));
-		crc = xr_crc_network_headers(&crc_tables, XR_FRAMING_IPV4, ip);
 	} else {
 		const struct xr_grh *grh = envelope->network;
 
@@ -229,23 +220,39 @@ XR_INLINE int parse(struct packet *packet, const struct envelope *envelope)
 				return NOT_OURS;
 			transport = (void *)(udp + 1);
 			length = udp_payload_length(udp, length);
-			crc = xr_crc_network_headers(&crc_tables, XR_FRAMING_IPV6, grh);
 		} else {
 			destination->type = XR_GID_ROCE_V1;
 			transport = (void *)udp;
 			length = grh->next_header == XR_NEXT_HEADER_BTH ? length : 0;
-			crc = xr_crc_network_headers(&crc_tables, XR_FRAMING_ROCE_V1, grh);
 		}
 	}
 	if (!destination_is_ours(packet))
 		return NOT_OURS;
-	return parse_transport(packet, transport, length, crc);
+	return parse_transport(packet, udp, transport, length);
 }
 
 XR_INLINE enum xr_drop deliver_frame(struct packet *packet)
 {
-	return deliver(packet->port, packet->counters, &packet->receiver->datagram,
-		       (struct payload){ .in_frame = true, .frame = packet->frame });
+	const struct datagram *datagram = &packet->receiver->datagram;
+	__u64 bytes = xr_slot_bytes(&datagram->slot);
+	struct admission admission = { .count = 1 };
+	enum xr_drop drop =
+		admit(packet->port, packet->counters, datagram, packet->frame, &admission);
+	struct claim claim;
+	__u8 *lines;
+
+	if (drop != XR_NO_DROP)
+		return drop;
+	lines = claim_room(&claim, admission.context, 1, xr_lines(bytes)) ? claimed_lines(&claim)
+									  : NULL;
+	if (!lines)
+		return turn_away(packet->counters, &admission, &datagram->slot);
+	load_from_frame(packet->frame, datagram->frame_offset, lines, bytes);
+	publish(&claim, &datagram->slot, xr_lines(bytes));
+	notify(&admission, &datagram->slot);
+	packet->counters->traffic.rx_messages++;
+	packet->counters->traffic.rx_bytes += datagram->slot.length;
+	return XR_NO_DROP;
 }
 
 static long deliver_to_member(__u32 index, struct packet *packet)

@@ -3,11 +3,9 @@
  * Sending. xr_doorbell runs on a context's tap: it checks requests, loops back the local ones and
  * has the kernel clone the doorbell once for each of the rest. xr_egress makes each clone a frame.
  */
+#include "egress.bpf.h"
 #include "loopback.bpf.h"
 #include "pace.bpf.h"
-
-/* Softirqs are off while a doorbell runs, so it stops after this many copies for groups. */
-#define COPY_BUDGET 128
 
 struct fan_out_map {
 	__uint(type, BPF_MAP_TYPE_DEVMAP);
@@ -28,14 +26,20 @@ enum {
 	END_BATCH
 };
 
-XR_INLINE long refuse(const struct sender *sender, const struct checked_request *checked,
-		      struct xr_qp *qp, enum xr_drop reason, enum xr_send_status status)
+/* Behind frames a request stays pending, so that a retry of those cannot overtake its outcome. */
+XR_INLINE bool stop_at(const struct sender *sender, const struct run *run,
+		       enum xr_send_status status)
 {
-	/* Behind staged frames it stays pending, so that a retry of those cannot overtake it. */
-	if (!sender->batch->staged_count) {
+	if (!sender->batch->frames)
+		XR_WRITE_ONCE(request_at(sender->ring, run->first)->status, status);
+	return !sender->batch->frames;
+}
+
+XR_INLINE long refuse(const struct sender *sender, const struct run *run, struct xr_qp *qp,
+		      enum xr_drop reason, enum xr_send_status status)
+{
+	if (stop_at(sender, run, status))
 		count_drop(sender->counters, qp, reason);
-		set_status(sender->ring, checked, status);
-	}
 	return END_BATCH;
 }
 
@@ -53,97 +57,147 @@ XR_INLINE bool find_source(struct batch *batch, const struct xr_ah *ah)
 	return batch->source_id == ah->source_id;
 }
 
-XR_INLINE long finish(const struct sender *sender, const struct checked_request *checked,
-		      struct xr_qp *qp)
+/* Requests of a run are equal but for the payload's CRC, and its line, which moves on evenly. */
+_Static_assert(offsetof(struct xr_request, payload_crc) == 2 * 8 + 4 &&
+		       offsetof(struct xr_request, payload_line) == 3 * 8,
+	       "extend_run() compares by words");
+
+/* Returns the run's length. Global, so that the verifier walks its loop once, not once a caller. */
+__noinline int extend_run(struct xr_send_ring *ring, __u32 first, __u32 limit, __u32 status)
 {
-	count_sent(qp);
-	set_status(sender->ring, checked, XR_SEND_DONE);
+	const xr_word_t *like;
+	__u64 lines, last_word;
+	__u32 count;
+
+	if (!ring)
+		return 1;
+	like = (void *)request_at(ring, first);
+	lines = xr_lines(request_at(ring, first)->length);
+	last_word = like[3];
+#pragma nounroll
+	for (count = 1; count < XR_BATCH && count < limit; count++) {
+		struct xr_request *next = request_at(ring, first + count);
+		const xr_word_t *word = (void *)next;
+
+		last_word += lines;
+		if ((word[0] ^ like[0]) | (word[1] ^ like[1]) | (__u32)(word[2] ^ like[2]) |
+		    (word[3] ^ last_word))
+			break;
+		next->status = status;
+	}
+	return count;
+}
+
+/* Takes the checked request and those like it that follow, up to limit in all. */
+XR_INLINE void take_run(const struct sender *sender, struct run *run, __u32 limit,
+			enum xr_send_status status)
+{
+	struct batch *batch = sender->batch;
+
+	/* A capture shows each message, with its own PSN and outcome. */
+	if (!batch->capturing && request_at(sender->ring, batch->next)->ah == run->request.ah)
+		run->count = extend_run(sender->ring, run->first,
+					XR_MIN(limit, batch->end - run->first), status);
+	request_at(sender->ring, run->first)->status = status;
+	batch->next = run->first + run->count;
+}
+
+XR_INLINE long finish_one(const struct sender *sender, const struct run *run, struct xr_qp *qp)
+{
+	XR_WRITE_ONCE(request_at(sender->ring, run->first)->status, XR_SEND_DONE);
+	count_sent(qp, 1);
 	return NEXT_REQUEST;
 }
 
-XR_INLINE long stage(const struct sender *sender, struct checked_request *checked, struct xr_qp *qp,
+XR_INLINE long stage(const struct sender *sender, struct run *run, struct xr_qp *qp,
 		     enum xr_route route)
 {
 	struct batch *batch = sender->batch;
-	__u32 length = checked->request.length;
+	__u32 length = run->request.length;
 
 	/* UD promises no delivery: what has no way out is lost, and the send succeeds. */
 	if (batch->discard || route == XR_ROUTE_NONE) {
 		count_drop(sender->counters, qp,
 			   batch->discard ? XR_DROP_tx_link_down : XR_DROP_tx_no_route);
-		return finish(sender, checked, qp);
+		return finish_one(sender, run, qp);
 	}
-	if (!(checked->request.flags & XR_HAS_CRC)) {
-		if (!batch->staged_count)
-			set_status(sender->ring, checked, XR_SEND_NEEDS_CRC);
+	if (!(run->request.flags & XR_HAS_CRC)) {
+		stop_at(sender, run, XR_SEND_NEEDS_CRC);
 		return END_BATCH;
 	}
 	if (xr_doorbell_length(length) > batch->doorbell_length)
-		return refuse(sender, checked, qp, XR_DROP_tx_too_long, XR_SEND_TOO_LONG);
-	if (batch->staged_count >= batch->fan_out)
+		return refuse(sender, run, qp, XR_DROP_tx_too_long, XR_SEND_TOO_LONG);
+	if (batch->frames >= batch->fan_out)
 		return END_BATCH;
 
-	checked->source = batch->source;
-	batch->staged_count++;
+	if (route == XR_ROUTE_WIRE)
+		take_run(sender, run, batch->fan_out - batch->frames, XR_SEND_PENDING);
+	run->source = batch->source;
+	batch->wire_runs++;
+	batch->frames += run->count;
+	length = frame_length(&run->request, &batch->source);
 	batch->longest = XR_MAX(batch->longest, length);
-	batch->wire_bytes +=
-		frame_length(&checked->request, &batch->source) + ETHERNET_WIRE_OVERHEAD;
+	batch->wire_bytes += run->count * (length + ETHERNET_WIRE_OVERHEAD);
 	return NEXT_REQUEST;
 }
 
-XR_INLINE void read_once(struct xr_request *to, const struct xr_request *from)
+XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_qp *qp,
+			const struct xr_ah *ah)
 {
-#pragma unroll
-	for (__u64 i = 0; i < sizeof(*to) / 8; i++)
-		((xr_word_t *)to)[i] = ((const volatile xr_word_t *)from)[i];
+	enum xr_route route = XR_READ_ONCE(ah->route);
+	struct batch *batch = sender->batch;
+
+	if (route == XR_ROUTE_LOOPBACK) {
+		take_run(sender, run,
+			 XR_MAX_STORED / XR_ROUND_UP(run->request.length ?: 1, XR_CACHE_LINE),
+			 XR_SEND_DONE);
+		loop_back(sender, run, qp, ah);
+		count_sent(qp, run->count);
+		return NEXT_REQUEST;
+	}
+	if (route == XR_ROUTE_MULTICAST && !(run->request.flags & XR_LOCAL_COPIES_MADE)) {
+		if (batch->copies >= COPY_BUDGET)
+			return END_BATCH;
+		copy_to_local_members(sender, run, qp, ah);
+		request_at(sender->ring, run->first)->flags |= XR_LOCAL_COPIES_MADE;
+	}
+	if (!sender->port->config.infiniband)
+		return stage(sender, run, qp, route);
+	if (batch->capturing)
+		capture_looped_back(sender, run, ah, qp->psn, batch->outcome);
+	return finish_one(sender, run, qp);
 }
 
-static long take_request(__u32 index, struct sender *sender)
+static long take_request(__u32 round __attribute__((unused)), struct sender *sender)
 {
 	struct batch *batch = sender->batch;
-	struct checked_request *checked = staged_request(batch, batch->staged_count);
-	struct xr_request *request = &checked->request;
-	struct xr_request *shared = &sender->ring->requests[(batch->first + index) % XR_BATCH];
-	enum xr_route route;
+	struct run *run = wire_run(batch, batch->wire_runs);
+	struct xr_request *request = &run->request;
 	struct xr_qp *qp;
 	struct xr_ah *ah;
 
-	read_once(request, shared);
+	if (batch->next >= batch->end)
+		return END_BATCH;
+	run->first = batch->next++;
+	run->count = 1;
+	copy_words(request, request_at(sender->ring, run->first), sizeof(*request));
 	if (request->status != XR_SEND_PENDING)
 		return NEXT_REQUEST;
-	checked->index = batch->first + index;
 
 	qp = find_qp(request->qpn);
 	if (!qp || qp->context != batch->context)
-		return refuse(sender, checked, NULL, XR_DROP_tx_bad_request, XR_SEND_REFUSED);
+		return refuse(sender, run, NULL, XR_DROP_tx_bad_request, XR_SEND_REFUSED);
 	ah = element_at(&xr_ahs, request->ah);
 	if (!ah || ah->context != batch->context || qp->state != XR_QP_RTS)
-		return refuse(sender, checked, qp, XR_DROP_tx_bad_request, XR_SEND_REFUSED);
+		return refuse(sender, run, qp, XR_DROP_tx_bad_request, XR_SEND_REFUSED);
 	if (request->length > XR_MIN(sender->port->mtu, XR_MAX_PAYLOAD))
-		return refuse(sender, checked, qp, XR_DROP_tx_too_long, XR_SEND_TOO_LONG);
+		return refuse(sender, run, qp, XR_DROP_tx_too_long, XR_SEND_TOO_LONG);
 	if (!find_source(batch, ah))
-		return refuse(sender, checked, qp, XR_DROP_tx_no_source, XR_SEND_NO_SOURCE);
+		return refuse(sender, run, qp, XR_DROP_tx_no_source, XR_SEND_NO_SOURCE);
 	request->dest_qpn &= XR_24_BITS;
 	request->qkey = xr_qkey_to_send(request->qkey, qp->qkey);
-	checked->pkey = qp->pkey;
-
-	route = XR_READ_ONCE(ah->route);
-	if (route == XR_ROUTE_LOOPBACK) {
-		loop_back(sender, checked, qp, ah);
-		return finish(sender, checked, qp);
-	}
-	if (route == XR_ROUTE_MULTICAST && !(request->flags & XR_LOCAL_COPIES_MADE)) {
-		if (batch->copies >= COPY_BUDGET)
-			return END_BATCH;
-		copy_to_local_members(sender, checked, qp, ah);
-		XR_WRITE_ONCE(shared->flags, request->flags | XR_LOCAL_COPIES_MADE);
-	}
-	if (sender->port->config.infiniband) {
-		if (batch->capturing)
-			capture_looped_back(sender, checked, ah, qp->psn, batch->outcome);
-		return finish(sender, checked, qp);
-	}
-	return stage(sender, checked, qp, route);
+	run->pkey = qp->pkey;
+	return dispatch(sender, run, qp, ah);
 }
 
 /* How many frames this doorbell may become. */
@@ -165,26 +219,29 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 	void *fan_out;
 
 	answer->wait_ns = pace_wait_ns(port, context);
-	batch->first = doorbell->first;
+	batch->next = doorbell->first;
+	batch->end = doorbell->end;
 	batch->doorbell_length = frame->data_end - frame->data;
 	batch->fan_out = fan_out_limit(port, doorbell, answer, batch->doorbell_length);
 	batch->discard = doorbell->operation == XR_DOORBELL_DISCARD || !port->link_up;
 	batch->capturing = port->capturing;
 	batch->source_id = 0;
-	batch->longest = batch->wire_bytes = batch->copies = 0;
+	batch->longest = XR_HEADER_ALLOWANCE;
+	batch->frames = batch->wire_bytes = 0;
+	batch->local_runs = batch->claiming_run = batch->copies = 0;
 	sender->counters->traffic.doorbells++;
-	bpf_loop(doorbell->end - doorbell->first, take_request, sender, 0);
+	bpf_loop(XR_BATCH, take_request, sender, 0);
+	fill_rings(sender);
 
-	answer->frames = batch->staged_count;
+	answer->frames = batch->frames;
 	if (answer->wait_ns)
 		sender->counters->traffic.paced_doorbells++;
-	fan_out = element_at(&xr_fan_outs, batch->staged_count - 1);
+	fan_out = element_at(&xr_fan_outs, batch->frames - 1);
 	if (!fan_out)
 		return XDP_DROP;
 	pace_book(port, context, batch->wire_bytes);
 	/* The kernel holds the doorbell, not the frames, against the NIC's MTU. */
-	bpf_xdp_adjust_tail(frame,
-			    (int)(xr_doorbell_length(batch->longest) - batch->doorbell_length));
+	bpf_xdp_adjust_tail(frame, (int)(batch->longest - batch->doorbell_length));
 	return bpf_redirect_map(fan_out, 0, BPF_F_BROADCAST);
 }
 
@@ -225,7 +282,7 @@ int xr_doorbell(struct xdp_md *frame)
 	if ((void *)(written + 1) <= (void *)(long)frame->data_end)
 		doorbell = *written;
 	sender.batch->context = owner;
-	sender.batch->staged_count = sender.batch->built_count = 0;
+	sender.batch->wire_runs = sender.batch->built_runs = sender.batch->built_frames = 0;
 	answer.generic = sender.port->send_mode == XR_MODE_GENERIC;
 
 	if (doorbell.version == XR_RING_VERSION && doorbell.operation < XR_DOORBELL_COUNT_DROP &&
@@ -239,67 +296,9 @@ int xr_doorbell(struct xdp_md *frame)
 	return verdict;
 }
 
-/* Writes every byte of the frame: what the clone held came from the sender. */
-XR_INLINE bool build_frame(struct xdp_md *frame, const struct message *message, __u8 *payload)
-{
-	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
-	__u64 length = message->request->length, padded = xr_padded(length);
-	struct built_headers headers;
-	__u32 *icrc;
-
-	if (data + XR_HEADER_ALLOWANCE > end)
-		return false;
-	headers = build_roce_headers(data, message);
-	icrc = data + at_most(headers.length + padded - 4, XR_MAX_PAYLOAD + XR_HEADER_ALLOWANCE) +
-	       4;
-	if ((void *)(icrc + 1) > end)
-		return false;
-	if (padded != length)
-		icrc[-1] = 0;
-	*icrc = headers.icrc_term ^ message->request->payload_crc;
-	if (length && bpf_xdp_store_bytes(frame, headers.length, payload,
-					  at_most(length - 1, XR_MAX_PAYLOAD - 1) + 1))
-		return false;
-	return !bpf_xdp_adjust_tail(frame, (void *)(icrc + 1) - end);
-}
-
 SEC("xdp/devmap")
 int xr_egress(struct xdp_md *frame)
 {
-	struct xr_counters *counters = element_at(&xr_counters, 0);
-	struct batch *batch = element_at(&xr_batch, 0);
-	const struct checked_request *checked;
-	struct xr_send_ring *ring;
-	struct message message;
-	struct xr_qp *qp;
-	struct xr_ah *ah;
-
-	if (!counters || !batch || batch->built_count >= batch->staged_count)
-		return XDP_DROP;
-	checked = staged_request(batch, batch->built_count);
-	ring = send_ring_of(batch->context);
-	qp = element_at(&xr_qps, xr_qp_place(checked->request.qpn));
-	ah = element_at(&xr_ahs, checked->request.ah);
-	if (!ring || !qp || !ah)
-		return XDP_DROP;
-
-	message = (struct message){
-		.request = &checked->request,
-		.ah = ah,
-		.source = &checked->source,
-		.framing = xr_av_framing(&ah->av, &checked->source),
-		.psn = qp->psn,
-		.pkey = checked->pkey,
-	};
 	/* A request that gets no frame stays pending, and the library rings for it again. */
-	if (!build_frame(frame, &message, payload_of(ring, &checked->request)))
-		return XDP_DROP;
-	batch->built_count++;
-	set_status(ring, checked, XR_SEND_DONE);
-	count_sent(qp);
-	counters->traffic.tx_messages++;
-	counters->traffic.tx_bytes += checked->request.length;
-	if (batch->capturing)
-		capture_frame(frame, XR_SENT, XR_NO_DROP);
-	return XDP_PASS;
+	return build_next_frame(frame) ? XDP_PASS : XDP_DROP;
 }

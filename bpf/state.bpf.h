@@ -124,14 +124,28 @@ XR_INLINE __u64 distance(const void *from, const void *to)
 	return bytes;
 }
 
-/* The one way out for a message that is not delivered. qp may be NULL. */
-XR_INLINE void count_drop(struct xr_counters *counters, struct xr_qp *qp, enum xr_drop reason)
+/* The one way out for messages that are not delivered. qp may be NULL. */
+XR_INLINE void count_drops(struct xr_counters *counters, struct xr_qp *qp, enum xr_drop reason,
+			   __u64 count)
 {
 	__u64 index = at_most(reason, XR_DROP_COUNT - 1);
 
-	((__u64 *)&counters->drops)[index]++;
+	((__u64 *)&counters->drops)[index] += count;
 	if (qp)
-		__sync_fetch_and_add((__u64 *)&qp->drops + index, 1);
+		__sync_fetch_and_add((__u64 *)&qp->drops + index, count);
+}
+
+XR_INLINE void count_drop(struct xr_counters *counters, struct xr_qp *qp, enum xr_drop reason)
+{
+	count_drops(counters, qp, reason, 1);
+}
+
+/* The compiler's own copy goes byte by byte wherever it cannot prove the alignment. */
+XR_INLINE void copy_words(void *to, const void *from, const __u64 bytes)
+{
+#pragma unroll
+	for (__u64 i = 0; i < bytes / 8; i++)
+		((volatile xr_word_t *)to)[i] = ((const volatile xr_word_t *)from)[i];
 }
 
 #endif

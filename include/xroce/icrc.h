@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * XDP's share of the ICRC: the masked headers, and joining them to a payload whose CRC the library
+ * The ICRC. To send, XDP runs the masked headers and joins them to a payload whose CRC the library
  * has run. Values here are the bare CRC-32 register, neither preset nor inverted.
  */
 #ifndef XROCE_ICRC_H
@@ -12,11 +12,13 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are fed low byt
 
 /* After the eight bytes of ones that stand for an LRH. */
 #define XR_ICRC_SEED 0xdebb20e3U
+/* After an intact packet and its ICRC. */
+#define XR_ICRC_RESIDUE 0xdebb20e3U
 
 /* The loader fills these in. */
 struct xr_crc_tables {
 	__u32 byte[8][256]; /* a byte followed by that many zero bytes */
-	__u32 zero_words[XR_MAX_PAYLOAD / 4 + 1]; /* x to the power of 32 times the index */
+	__u32 zero_words[XR_MAX_PAYLOAD / 4 + 8]; /* x to the power of 32 times the index */
 };
 
 /* Volatile, or the compiler would fold the zeroes that it sees in the object file. */
@@ -54,20 +56,26 @@ XR_INLINE __u64 xr_carryless_multiply(__u32 a, __u32 b)
 	return product;
 }
 
+/* The register after that many words of zeroes. */
+XR_INLINE __u32 xr_crc_shift(xr_crc_tables_t tables, __u32 crc, __u64 words)
+{
+	__u64 product;
+
+	/* Else the compiler checks a length, from which an older verifier cannot bound this. */
+	__asm__("" : "+r"(words));
+	if (words >= XR_ARRAY_SIZE(tables->zero_words))
+		return 0;
+	product = xr_carryless_multiply(crc, tables->zero_words[words]) << 1;
+	return xr_crc_lookup(tables, product, 0) ^ (__u32)(product >> 32);
+}
+
 /*
  * The headers' term of the ICRC of a packet with that much padded payload:
  * ICRC = xr_icrc_header_term() ^ the payload's CRC.
  */
 XR_INLINE __u32 xr_icrc_header_term(xr_crc_tables_t tables, __u32 header_crc, __u64 padded)
 {
-	__u64 words = padded / 4, product;
-
-	/* Else the compiler checks the length, from which an older verifier cannot bound this. */
-	__asm__("" : "+r"(words));
-	if (words >= XR_ARRAY_SIZE(tables->zero_words))
-		return 0;
-	product = xr_carryless_multiply(header_crc, tables->zero_words[words]) << 1;
-	return ~(xr_crc_lookup(tables, product, 0) ^ (__u32)(product >> 32));
+	return ~xr_crc_shift(tables, header_crc, padded / 4);
 }
 
 /* What switches and routers may change counts as ones. Each mask is for one 64-bit word. */
@@ -77,6 +85,23 @@ XR_INLINE __u32 xr_icrc_header_term(xr_crc_tables_t tables, __u32 header_crc, __
 #define XR_ICRC_MASK_IPV4_SECOND 0xffff00ffULL /* TTL, checksum */
 #define XR_ICRC_MASK_UDP 0xffff000000000000ULL /* checksum */
 #define XR_ICRC_MASK_BTH 0xff00000000ULL /* FECN, BECN */
+
+/* Applies the masks to a copy of a RoCE packet, from its IP header or GRH on. */
+XR_INLINE void xr_icrc_mask(void *packet, enum xr_framing framing)
+{
+	xr_word_t *word = packet;
+
+	if (framing == XR_FRAMING_IPV4) {
+		word[0] |= XR_ICRC_MASK_IPV4_FIRST;
+		word[1] |= XR_ICRC_MASK_IPV4_SECOND;
+	} else {
+		word[0] |= XR_ICRC_MASK_GRH;
+	}
+	word = (void *)((__u8 *)packet + xr_network_header_length(framing));
+	if (framing != XR_FRAMING_ROCE_V1)
+		*word++ |= XR_ICRC_MASK_UDP;
+	*word |= XR_ICRC_MASK_BTH;
+}
 
 /* From the IP header or GRH (from the LRH if there is neither) up to the BTH. */
 XR_INLINE __u32 xr_crc_network_headers(xr_crc_tables_t tables, enum xr_framing framing,

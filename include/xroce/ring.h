@@ -64,7 +64,7 @@ enum xr_send_status {
 #define XR_LOCAL_COPIES_MADE 0x10 /* requests only: multicast that has yet to reach the wire */
 
 /*
- * The ICRC is linear, so the work is split. The library runs a CRC register from zero over the
+ * The ICRC is linear, so making it is split. The library runs a CRC register from zero over the
  * padded payload, where it has vector instructions; XDP does the headers and combines the two.
  */
 struct xr_request {
@@ -92,19 +92,29 @@ struct xr_credits {
 #define XR_ARMED_ANY 2
 #define XR_ARMED_CHANNEL_SHIFT 2
 
+/* The most that one slot covers, and so how far bytes may run on past the end of an area. */
+#define XR_MAX_STORED (4 * XR_MAX_PAYLOAD)
+
 #define XR_SEND_BYTES ((__u64)XR_BATCH * XR_MAX_PAYLOAD)
 
-/* XDP runs inside the doorbell's write(), so every batch starts afresh at request 0. */
+/*
+ * XDP runs inside the doorbell's write(), so every batch starts afresh at request 0. Payloads
+ * follow each other by whole lines; a local receiver sees the rest of a line, so zero it.
+ */
 struct xr_send_ring {
 	struct xr_doorbell_answer answer XR_LINE_ALIGNED;
 	struct xr_request requests[XR_BATCH] XR_LINE_ALIGNED;
 	__u32 granted[XR_CONTEXT_RECEIVE_QUEUES];
 	struct xr_credits credits[XR_CONTEXT_RECEIVE_QUEUES];
 	__u32 armed[XR_CONTEXT_CQS];
-	__u8 payload[XR_SEND_BYTES + XR_MAX_PAYLOAD];
+	__u8 payload[XR_SEND_BYTES + XR_MAX_STORED];
 };
 
-/* One received message. */
+/*
+ * One received message, or in loopback several that differ in their payloads alone, each of which
+ * starts a line. In the ring's lines lies the payload or, with XR_HAS_CRC, all that followed
+ * the IP header or GRH on the wire: the library checks the ICRC, on the reader's CPU.
+ */
 struct xr_slot {
 	__u32 sequence; /* its place in the ring plus one, written last */
 	__u32 qpn;
@@ -112,15 +122,19 @@ struct xr_slot {
 	__u32 sl : 8;
 	__be32 immediate;
 	union {
-		__u32 payload_crc; /* with XR_HAS_CRC: what the ICRC says it must be */
+		struct { /* with XR_HAS_CRC */
+			__u16 payload_offset;
+			__u16 framing;
+		};
 		struct { /* without */
 			__u16 slid;
-			__u16 dlid_path_bits;
+			__u8 dlid_path_bits;
+			__u8 repeats; /* messages after the first */
 		};
 	};
 	__u16 length;
 	__u8 flags;
-	__u8 pad; /* bytes after the payload that the CRC covers */
+	__u8 overhead; /* bytes in the lines beside the payload */
 	struct xr_grh grh;
 };
 
@@ -148,12 +162,18 @@ struct xr_block {
 	union xr_position tail XR_LINE_ALIGNED;
 
 	struct xr_slot slots[XR_BLOCK_SLOTS] XR_LINE_ALIGNED;
-	__u8 payload[XR_BLOCK_LINES * XR_CACHE_LINE + XR_MAX_PAYLOAD];
+	__u8 payload[XR_BLOCK_LINES * XR_CACHE_LINE + XR_MAX_STORED];
 };
 
 XR_INLINE __u32 xr_lines(__u32 bytes)
 {
 	return (bytes + XR_CACHE_LINE - 1) / XR_CACHE_LINE;
+}
+
+/* Of each message. */
+XR_INLINE __u32 xr_slot_bytes(const struct xr_slot *slot)
+{
+	return slot->length + slot->overhead;
 }
 
 XR_INLINE __u32 xr_block_of_slot(__u32 slot, __u32 blocks)

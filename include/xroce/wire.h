@@ -65,6 +65,11 @@ struct xr_grh {
 /* Where an IPv4 header lies in the 40 bytes that precede a received payload. */
 #define XR_GRH_IPV4_OFFSET 20
 
+XR_INLINE __u32 xr_network_header_length(enum xr_framing framing)
+{
+	return sizeof(struct xr_grh) - (framing == XR_FRAMING_IPV4 ? XR_GRH_IPV4_OFFSET : 0);
+}
+
 struct xr_bth {
 	__u8 opcode;
 	__u8 flags;

@@ -2,8 +2,6 @@
 /* Ringing the doorbell until XDP has taken the whole batch, and completing what it took. */
 #include "queues.h"
 
-/* The kernel runs XDP natively only on a write that fits one page with its overhead. */
-#define LONGEST_NATIVE_DOORBELL 3400
 /* Doorbells in a row that may achieve nothing before the oldest request is given up. */
 #define MAX_FRUITLESS 64
 
@@ -99,7 +97,7 @@ static bool announce(struct context *context, const struct span *span, unsigned 
 			port_refresh(context);
 		length = xr_doorbell_length(XR_MIN(span->longest_frame, context->port.mtu));
 		tap_set_blocking(tap, tap->generic || refused);
-		if (tap->blocks || length > LONGEST_NATIVE_DOORBELL)
+		if (tap->blocks || length > XR_NATIVE_DOORBELL)
 			doorbell.operation = XR_DOORBELL_SEND_GENERIC;
 	} else if (!tap->generic) {
 		tap_set_blocking(tap, false);

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Moving messages from the receive ring into posted buffers, and polling CQs. */
+#include <xroce/icrc.h>
+
 #include "queues.h"
 
 /* Messages moved at a time: few enough to be in the cache still when the program reads them. */
 #define DRAIN_BURST 64
-#define PREFETCH_SLOTS 4
 #define PREFETCH_LINES 4
 /* XDP fills a slot that it has claimed at once, unless a hypervisor takes its CPU away. */
 #define CLAIM_PATIENCE SECOND
 
 struct message {
 	const struct xr_slot *slot;
+	const uint8_t *stored;
 	const uint8_t *payload;
 	uint32_t length;
 };
@@ -95,6 +97,22 @@ XR_INLINE void complete_receive(struct qp *qp, uint64_t wr_id, const struct mess
 	cq_commit(cq, entry, slot->flags & XR_SOLICITED);
 }
 
+XR_INLINE bool is_intact(const struct message *message)
+{
+	const struct xr_slot *slot = message->slot;
+	const uint32_t masked = 2 * sizeof(uint64_t); /* UDP and BTH, as far as their masks go */
+	uint32_t network = xr_network_header_length(slot->framing), crc;
+	uint8_t headers[GRH_LENGTH + 2 * sizeof(uint64_t)];
+	uint8_t *start = headers + GRH_LENGTH - network;
+
+	memcpy(headers, &slot->grh, GRH_LENGTH);
+	memcpy(headers + GRH_LENGTH, message->stored, masked);
+	xr_icrc_mask(start, slot->framing);
+	crc = crc32_gzip_refl(~XR_ICRC_SEED, start, network + masked);
+	return ~crc32_gzip_refl(crc, message->stored + masked, xr_slot_bytes(slot) - masked) ==
+	       XR_ICRC_RESIDUE;
+}
+
 XR_INLINE enum xr_drop deliver(struct context *context, struct qp *qp,
 			       const struct message *message)
 {
@@ -105,9 +123,7 @@ XR_INLINE enum xr_drop deliver(struct context *context, struct qp *qp,
 
 	if (unlikely(!xr_qp_state_receives((enum xr_qp_state)qp->state)))
 		return XR_DROP_qp_state;
-	if (slot->flags & XR_HAS_CRC &&
-	    unlikely(payload_crc(message->payload, message->length + slot->pad) !=
-		     slot->payload_crc))
+	if (slot->flags & XR_HAS_CRC && unlikely(!is_intact(message)))
 		return XR_DROP_bad_icrc;
 	if (unlikely(!receives_posted(queue)))
 		return XR_DROP_no_receive;
@@ -147,28 +163,35 @@ XR_INLINE const struct xr_slot *slot_at(struct xr_block *ring, uint32_t blocks, 
 	return xr_block_slot(&ring[xr_block_of_slot(slot, blocks)], slot);
 }
 
-/* Returns how many messages it moved. */
+/* Returns how many messages it moved: at least DRAIN_BURST, unless that empties the ring. */
 static uint32_t drain_burst(struct context *context)
 {
 	union xr_position tail = context->tail;
 	struct xr_block *ring = context->ring;
-	uint32_t blocks = context->blocks, count;
+	uint32_t blocks = context->blocks, count = 0;
 
 	if (unlikely(!ring))
 		return 0;
-	for (count = 0; count < DRAIN_BURST; count++) {
-		struct message message = { .slot = slot_at(ring, blocks, tail.slot) };
+	for (; count < DRAIN_BURST; tail.slot++) {
+		const struct xr_slot *slot = slot_at(ring, blocks, tail.slot);
+		struct message message = { .slot = slot };
+		uint32_t offset, lines, messages;
 
-		if (__atomic_load_n(&message.slot->sequence, __ATOMIC_ACQUIRE) != tail.slot + 1)
+		if (__atomic_load_n(&slot->sequence, __ATOMIC_ACQUIRE) != tail.slot + 1)
 			break;
-		message.payload =
+		offset = slot->flags & XR_HAS_CRC ? slot->payload_offset : 0;
+		messages = slot->flags & XR_HAS_CRC ? 1 : slot->repeats + 1;
+		lines = xr_lines(xr_slot_bytes(slot));
+		message.length = slot->length;
+		message.stored =
 			xr_block_payload(&ring[xr_block_of_line(tail.line, blocks)], tail.line);
-		message.length = message.slot->length;
-		__builtin_prefetch(slot_at(ring, blocks, tail.slot + PREFETCH_SLOTS));
-		__builtin_prefetch(message.payload + PREFETCH_LINES * XR_CACHE_LINE);
-		consume(context, &message);
-		tail.slot++;
-		tail.line += xr_lines(message.length + message.slot->pad);
+		count += messages;
+		tail.line += messages * lines;
+		for (; messages; messages--, message.stored += lines * XR_CACHE_LINE) {
+			__builtin_prefetch(message.stored + PREFETCH_LINES * XR_CACHE_LINE);
+			message.payload = message.stored + offset;
+			consume(context, &message);
+		}
 	}
 	if (count) {
 		context->tail = tail;
@@ -202,7 +225,7 @@ XR_INLINE void refill(struct context *context, struct cq *cq, uint32_t wanted)
 	uint32_t bursts = context->blocks * (XR_BLOCK_SLOTS / DRAIN_BURST);
 
 	/* Bounded, as messages that are dropped return their credits and could come forever. */
-	while (cq_count(cq) < wanted && drain_burst(context) == DRAIN_BURST && --bursts)
+	while (cq_count(cq) < wanted && drain_burst(context) >= DRAIN_BURST && --bursts)
 		;
 }
 

@@ -4,7 +4,7 @@
 
 /* A program that posts again this soon after a doorbell is streaming. */
 #define STREAMING_GAP (5 * MICROSECOND)
-/* A chain of this length has paid for its own doorbell. */
+/* A chain of this many frames has paid for its own doorbell; in loopback, only a full batch has. */
 #define LONG_CHAIN 8
 #define LONGEST_DEFERRAL (120 * MICROSECOND)
 /* The timer is pushed back once it is this near, so that it never fires under a stream. */
@@ -109,7 +109,7 @@ XR_INLINE void ring_or_defer(struct context *context, uint32_t posted)
 	batch->empty_polls = 0;
 	if (!batch->count)
 		return;
-	if (posted >= LONG_CHAIN || batch->reply_expected) {
+	if ((posted >= LONG_CHAIN && batch->frames) || batch->reply_expected) {
 		batch_ring(context);
 		return;
 	}

@@ -140,7 +140,7 @@ XR_INLINE void batch_commit(struct context *context)
 	struct xr_request *request = &context->send_ring->requests[batch->count];
 
 	request->payload_line = batch->lines;
-	memset(batch_payload(context, batch->lines) + request->length, 0, sizeof(uint32_t));
+	memset(batch_payload(context, batch->lines) + request->length, 0, XR_CACHE_LINE);
 	if (batch->sends[batch->count].ah->wire) {
 		request_add_crc(context, request);
 		batch->frames++;

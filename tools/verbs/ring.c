@@ -10,7 +10,7 @@ static uint32_t blocks_wanted(struct context *context)
 
 	lock_take(&context->lock);
 	messages = context->ring_messages;
-	lines = messages * xr_lines(context->port.mtu);
+	lines = messages * (xr_lines(context->port.mtu) + 1);
 	lock_release(&context->lock);
 	if (!messages)
 		return 0;

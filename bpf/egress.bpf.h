@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Makes a clone of the doorbell the batch's next frame. Every byte is written: it was the sender's.
+ */
+#ifndef XROCE_BPF_EGRESS_H
+#define XROCE_BPF_EGRESS_H
+
+#include "batch.bpf.h"
+#include "frame.bpf.h"
+
+/* Counting up flips one of few patterns of bits, so a small cache holds nearly all of them. */
+XR_INLINE __u32 icrc_change(struct batch *batch, __be32 flipped, __u64 words_from_psn)
+{
+	struct psn_step *step = &batch->psn_steps[at_most(flipped % PSN_STEPS, PSN_STEPS - 1)];
+	__u64 key = (__u64)flipped << 32 | words_from_psn;
+
+	if (step->bits_and_length != key) {
+		step->bits_and_length = key;
+		step->icrc_change = xr_crc_shift(&crc_tables, flipped, words_from_psn);
+	}
+	return step->icrc_change;
+}
+
+XR_INLINE bool repeat_headers(struct xdp_md *frame, struct batch *batch, const struct run *run,
+			      __u32 psn)
+{
+	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
+	__u32 from_psn = xr_transport_length(run->request.flags & XR_HAS_IMMEDIATE) -
+			 offsetof(struct xr_bth, psn);
+	struct last_headers *last = &batch->last;
+	__be32 *field = data + at_most(last->built.length - from_psn, XR_HEADER_ALLOWANCE);
+	__be32 before = last->psn;
+
+	if (data + XR_HEADER_ALLOWANCE > end || (void *)(field + 1) > end)
+		return false;
+	copy_words(data, last->bytes, sizeof(last->bytes));
+	*field = last->psn = bpf_htonl(psn & XR_24_BITS);
+	last->built.icrc_term ^= icrc_change(batch, before ^ last->psn,
+					     (from_psn + xr_padded(run->request.length)) / 4);
+	return true;
+}
+
+XR_INLINE bool begin_run(struct xdp_md *frame, struct batch *batch, const struct run *run,
+			 __u32 psn)
+{
+	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
+	struct message message = {
+		.request = &run->request,
+		.ah = element_at(&xr_ahs, run->request.ah),
+		.source = &run->source,
+		.psn = psn,
+		.pkey = run->pkey,
+	};
+
+	if (!message.ah || data + XR_HEADER_ALLOWANCE > end)
+		return false;
+	message.framing = xr_av_framing(&message.ah->av, &run->source);
+	batch->last.built = build_roce_headers(data, &message);
+	if (run->count > 1) {
+		copy_words(batch->last.bytes, data, sizeof(batch->last.bytes));
+		batch->last.psn = bpf_htonl(psn & XR_24_BITS);
+	}
+	return true;
+}
+
+XR_INLINE bool append_payload(struct xdp_md *frame, struct built_headers headers, __u8 *payload,
+			      __u64 length, __u32 payload_crc)
+{
+	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
+	__u64 padded = xr_padded(length), surplus;
+	__u32 *icrc = data +
+		      at_most(headers.length + padded - 4, XR_MAX_PAYLOAD + XR_HEADER_ALLOWANCE) +
+		      4;
+
+	if ((void *)(icrc + 1) > end)
+		return false;
+	if (padded != length)
+		icrc[-1] = 0;
+	*icrc = headers.icrc_term ^ payload_crc;
+	surplus = distance(icrc + 1, end);
+	return store_in_frame(frame, headers.length, payload, length) &&
+	       (!surplus || !bpf_xdp_adjust_tail(frame, -surplus));
+}
+
+XR_INLINE bool build_next_frame(struct xdp_md *frame)
+{
+	struct xr_counters *counters = element_at(&xr_counters, 0);
+	struct batch *batch = element_at(&xr_batch, 0);
+	struct xr_request *request;
+	struct xr_send_ring *ring;
+	const struct run *run;
+	struct xr_qp *qp;
+
+	if (!counters || !batch || batch->built_runs >= batch->wire_runs)
+		return false;
+	run = wire_run(batch, batch->built_runs);
+	ring = send_ring_of(batch->context);
+	qp = element_at(&xr_qps, xr_qp_place(run->request.qpn));
+	if (!ring || !qp)
+		return false;
+	request = request_at(ring, run->first + batch->built_frames);
+	if (!(batch->built_frames ? repeat_headers(frame, batch, run, qp->psn)
+				  : begin_run(frame, batch, run, qp->psn)) ||
+	    !append_payload(frame, batch->last.built,
+			    payload_at(ring, XR_READ_ONCE(request->payload_line)),
+			    run->request.length, request->payload_crc))
+		return false;
+
+	if (++batch->built_frames == run->count) {
+		batch->built_frames = 0;
+		batch->built_runs++;
+	}
+	XR_WRITE_ONCE(request->status, XR_SEND_DONE);
+	count_sent(qp, 1);
+	counters->traffic.tx_messages++;
+	counters->traffic.tx_bytes += run->request.length;
+	if (batch->capturing)
+		capture_frame(frame, XR_SENT, XR_NO_DROP);
+	return true;
+}
+
+#endif
