@@ -10,8 +10,8 @@
 #include "headers.bpf.h"
 
 /* Softirqs are off while a doorbell runs, so it stops after this many copies for groups. */
-#define COPY_BUDGET 128
-#define MAX_LOCAL_RUNS (XR_BATCH + COPY_BUDGET + XR_MAX_GROUP_MEMBERS)
+#define COPY_BUDGET 64
+#define MAX_LOCAL_RUNS (XR_BATCH + COPY_BUDGET + XR_PORT_GROUP_MEMBERS)
 #define PSN_STEPS 11
 
 /*

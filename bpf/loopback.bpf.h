@@ -155,7 +155,7 @@ struct group_walk {
 static long copy_to_member(__u32 index, struct group_walk *walk)
 {
 	struct batch *batch = walk->sender->batch;
-	__u32 qpn = walk->group->qpns[index % XR_MAX_GROUP_MEMBERS];
+	__u32 qpn = walk->group->qpns[index % XR_PORT_GROUP_MEMBERS];
 	enum xr_drop drop;
 
 	if (qpn == batch->blocked_qpn)
@@ -178,7 +178,8 @@ XR_INLINE void copy_to_local_members(const struct sender *sender, const struct r
 	describe(sender, run, ah);
 	walk.group = bpf_map_lookup_elem(&xr_groups, xr_av_dgid(&ah->av));
 	if (walk.group && run->request.dest_qpn == XR_MULTICAST_QPN)
-		bpf_loop(XR_MIN(walk.group->count, XR_MAX_GROUP_MEMBERS), copy_to_member, &walk, 0);
+		bpf_loop(XR_MIN(walk.group->count, XR_PORT_GROUP_MEMBERS), copy_to_member, &walk,
+			 0);
 }
 
 struct filling {

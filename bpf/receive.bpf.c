@@ -260,7 +260,7 @@ static long deliver_to_member(__u32 index, struct packet *packet)
 	struct receiver *receiver = packet->receiver;
 	enum xr_drop drop;
 
-	receiver->datagram.slot.qpn = packet->group->qpns[index % XR_MAX_GROUP_MEMBERS];
+	receiver->datagram.slot.qpn = packet->group->qpns[index % XR_PORT_GROUP_MEMBERS];
 	drop = deliver_frame(packet);
 	if (receiver->outcome != XR_NO_DROP)
 		receiver->outcome = drop;
@@ -270,7 +270,7 @@ static long deliver_to_member(__u32 index, struct packet *packet)
 XR_INLINE enum xr_drop deliver_to_group(struct packet packet)
 {
 	packet.receiver->outcome = XR_DROP_no_qp;
-	bpf_loop(XR_MIN(packet.group->count, XR_MAX_GROUP_MEMBERS), deliver_to_member, &packet, 0);
+	bpf_loop(XR_MIN(packet.group->count, XR_PORT_GROUP_MEMBERS), deliver_to_member, &packet, 0);
 	return packet.receiver->outcome;
 }
 

@@ -8,7 +8,6 @@
 /* Of one port. */
 #define XR_MAX_GIDS 256
 #define XR_MAX_PKEYS 16
-#define XR_MAX_GROUP_MEMBERS 64
 #define XR_MAX_PAYLOAD 4096
 
 /* Of one user on one port. */
@@ -16,6 +15,7 @@
 #define XR_USER_QPS 4096
 #define XR_USER_AHS 65536
 #define XR_USER_GROUPS 1024
+#define XR_USER_GROUP_MEMBERS 64 /* in one group */
 #define XR_USER_CHANNELS 1024
 #define XR_USER_RING_BLOCKS 4096
 
@@ -24,6 +24,7 @@
 #define XR_PORT_QPS (2 * XR_USER_QPS)
 #define XR_PORT_AHS (2 * XR_USER_AHS)
 #define XR_PORT_GROUPS (2 * XR_USER_GROUPS)
+#define XR_PORT_GROUP_MEMBERS (2 * XR_USER_GROUP_MEMBERS)
 #define XR_PORT_CHANNELS (2 * XR_USER_CHANNELS)
 
 /* Of one verbs context. */

@@ -110,13 +110,14 @@ static struct user *user_of(const struct service *service, __u32 qpn)
 }
 
 /* A group counts once against each user who has a member in it. */
-static bool has_member_of(const struct service *service, const struct group *group,
-			  const struct user *user)
+static unsigned int members_of(const struct service *service, const struct group *group,
+			       const struct user *user)
 {
+	unsigned int count = 0;
+
 	for (__u32 i = 0; i < group->members.count; i++)
-		if (user_of(service, group->members.qpns[i]) == user)
-			return true;
-	return false;
+		count += user_of(service, group->members.qpns[i]) == user;
+	return count;
 }
 
 static int position_of(const struct group *group, __u32 qpn)
@@ -130,9 +131,10 @@ static int position_of(const struct group *group, __u32 qpn)
 static int add_member(struct service *service, struct group *group, __u32 qpn)
 {
 	struct user *user = user_of(service, qpn);
+	unsigned int own = members_of(service, group, user);
 
-	if (group->members.count == XR_MAX_GROUP_MEMBERS ||
-	    user_charge(user, GROUPS, !has_member_of(service, group, user)))
+	if (group->members.count == XR_PORT_GROUP_MEMBERS || own == XR_USER_GROUP_MEMBERS ||
+	    user_charge(user, GROUPS, !own))
 		return -ENOMEM;
 	group->members.qpns[group->members.count++] = qpn;
 	service->memberships[xr_qp_place(qpn)]++;
@@ -147,7 +149,7 @@ static void remove_member(struct service *service, struct group *group, __u32 po
 	group->members.qpns[position] = group->members.qpns[--group->members.count];
 	group->members.qpns[group->members.count] = 0;
 	service->memberships[xr_qp_place(qpn)]--;
-	user->holds[GROUPS] -= !has_member_of(service, group, user);
+	user->holds[GROUPS] -= !members_of(service, group, user);
 }
 
 int group_attach(struct service *service, struct client *client, struct exchange *exchange)
