@@ -6,6 +6,7 @@
 
 #include "batch.bpf.h"
 #include "frame.bpf.h"
+#include "pace.bpf.h"
 
 /* Counting up flips one of few patterns of bits, so a small cache holds nearly all of them. */
 XR_INLINE __u32 icrc_change(struct batch *batch, __be32 flipped, __u64 words_from_psn)
@@ -105,6 +106,9 @@ XR_INLINE bool build_next_frame(struct xdp_md *frame)
 			    run->request.length, request->payload_crc))
 		return false;
 
+	/* Only its first frame shows that the kernel takes the batch. */
+	if (!batch->built_runs && !batch->built_frames)
+		pace_book(batch->context, batch->wire_bytes);
 	if (++batch->built_frames == run->count) {
 		batch->built_frames = 0;
 		batch->built_runs++;

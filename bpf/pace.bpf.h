@@ -22,13 +22,15 @@ XR_INLINE __u32 pace_wait_ns(const struct xr_port *port, const struct xr_context
 	return wait > 0 ? XR_MIN(wait, LONGEST_WAIT_NS) : 0;
 }
 
-XR_INLINE void pace_book(struct xr_port *port, struct xr_context *context, __u32 wire_bytes)
+XR_INLINE void pace_book(__u32 sender, __u32 wire_bytes)
 {
-	__u64 duration = (__u64)wire_bytes * port->picoseconds_per_byte / 1000;
-	__u64 now, free_at;
+	struct xr_context *context = element_at(&xr_contexts, sender);
+	struct xr_port *port = element_at(&xr_port, 0);
+	__u64 duration, now, free_at;
 
-	if (!duration)
+	if (!context || !port || !port->picoseconds_per_byte)
 		return;
+	duration = (__u64)wire_bytes * port->picoseconds_per_byte / 1000;
 	now = bpf_ktime_get_ns();
 	free_at = XR_READ_ONCE(port->link_free_at);
 	if (free_at < now)

@@ -239,7 +239,6 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 	fan_out = element_at(&xr_fan_outs, batch->frames - 1);
 	if (!fan_out)
 		return XDP_DROP;
-	pace_book(port, context, batch->wire_bytes);
 	/* The kernel holds the doorbell, not the frames, against the NIC's MTU. */
 	bpf_xdp_adjust_tail(frame, (int)(batch->longest - batch->doorbell_length));
 	return bpf_redirect_map(fan_out, 0, BPF_F_BROADCAST);
