@@ -8,8 +8,13 @@
 /* How long a call waits for a service that has died or is being upgraded. */
 #define PATIENCE (5 * SECOND)
 
+static bool service_is_away(int error)
+{
+	return error == ECONNRESET || error == EPIPE || error == ENOTCONN;
+}
+
 /* Returns the connection, or a negative errno. */
-static int connect_with(struct context *context, struct xr_call *call)
+static int connect_once(struct context *context, struct xr_call *call)
 {
 	struct ucred service;
 	int fd = xr_connect(device_number(context->verbs.context.device), &service);
@@ -24,12 +29,20 @@ static int connect_with(struct context *context, struct xr_call *call)
 	return error;
 }
 
+/* A service that hands over to its successor drops its connections. */
+static int connect_with(struct context *context, struct xr_call *call)
+{
+	int fd = connect_once(context, call);
+
+	return service_is_away(-fd) ? connect_once(context, call) : fd;
+}
+
 int control_open(struct context *context, struct xr_descriptors *passed)
 {
 	struct xr_call call = { .operation = XR_OPEN,
 				.arguments.claim.ring_version = XR_RING_VERSION };
 	struct control *control = &context->control;
-	int fd = connect_with(context, &call);
+	int fd = connect_with(context, &call), error;
 
 	if (fd < 0)
 		return fd == -ECONNREFUSED ? ENODEV : -fd;
@@ -38,7 +51,10 @@ int control_open(struct context *context, struct xr_descriptors *passed)
 	control->events_fd = call.passed.fd[XR_FD_EVENTS];
 	*passed = call.passed;
 	call = (struct xr_call){ .operation = XR_QUERY_PORT, .info = &context->port };
-	return control_call_once(context, &call);
+	error = control_call_once(context, &call);
+	if (error != ECONNRESET)
+		return error;
+	return device_query(device_number(context->verbs.context.device), &context->port);
 }
 
 static void replace_connection(struct control *control, int fd)
@@ -70,9 +86,10 @@ void control_give_up(struct context *context)
 	replace_connection(&context->control, -1);
 }
 
-static bool service_is_away(int error)
+static bool removes_object(enum xr_operation operation)
 {
-	return error == ECONNRESET || error == EPIPE || error == ENOTCONN;
+	return operation == XR_DESTROY_CHANNEL || operation == XR_DESTROY_QP ||
+	       operation == XR_DESTROY_AH || operation == XR_DETACH;
 }
 
 /* Called with the mutex held, which it releases. */
@@ -80,7 +97,7 @@ static int exchange(struct control *control, struct xr_call *call, uint64_t pati
 {
 	struct timespec deadline = timespec_of(now_ns() + patience);
 	int error, cancel_state;
-	unsigned int tried;
+	unsigned int first = control->connections, tried;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	do {
@@ -93,6 +110,9 @@ static int exchange(struct control *control, struct xr_call *call, uint64_t pati
 	} while (tried != control->connections);
 	pthread_mutex_unlock(&control->mutex);
 	pthread_setcancelstate(cancel_state, NULL);
+	/* A service that died may have done the work and not said so. */
+	if (error == EINVAL && tried != first && removes_object(call->operation))
+		error = 0;
 	if (error)
 		debug("control operation %d: %s", call->operation, strerror(error));
 	return service_is_away(error) ? ECONNRESET : error;

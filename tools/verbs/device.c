@@ -25,7 +25,7 @@ unsigned int device_number(const struct ibv_device *device)
 	return (const struct device *)device - devices;
 }
 
-int device_query(unsigned int number, struct xr_port_info *info)
+static int query_once(unsigned int number, struct xr_port_info *info)
 {
 	struct xr_call call = { .operation = XR_QUERY_PORT, .info = info };
 	struct timeval timeout = { .tv_sec = QUERY_TIMEOUT_SECONDS };
@@ -39,6 +39,14 @@ int device_query(unsigned int number, struct xr_port_info *info)
 	error = -xr_call(fd, &call);
 	close(fd);
 	return error;
+}
+
+int device_query(unsigned int number, struct xr_port_info *info)
+{
+	int error = query_once(number, info);
+
+	/* The successor answers for a service that has handed over. */
+	return error == ECONNRESET ? query_once(number, info) : error;
 }
 
 static void name_devices(void)
