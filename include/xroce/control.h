@@ -42,7 +42,7 @@ enum xr_operation {
 	XR_CAPTURE, /* passes a ring buffer that fills until the connection closes */
 	/* After either of these the service stands still, and exits when the connection closes. */
 	XR_UNLOAD,
-	XR_HAND_OVER, /* passes the listening socket */
+	XR_HAND_OVER, /* passes enum xr_heirloom; the same in every version */
 
 	/* For anyone. Replies with the RDMA core's index; EOPNOTSUPP unless that is the source. */
 	XR_FIND_GID,
@@ -55,6 +55,11 @@ enum xr_context_descriptor {
 	XR_FD_SEND_RING,
 	XR_FD_TAP,
 	XR_FD_LINK, /* keeps XDP on the tap when the service is gone */
+};
+
+enum xr_heirloom {
+	XR_FD_LISTENER,
+	XR_FD_LEDGER, /* of the rings that programs hold */
 };
 
 enum xr_report {

@@ -108,7 +108,8 @@ struct xr_context {
 	__u32 uid;
 	__u32 pid;
 	__u32 ring_blocks;
-	__u32 reserved;
+	__u16 ring_version; /* these two are what its program speaks */
+	__u16 control_version;
 	__u64 paced_until;
 	__u8 secret[16]; /* by which its program claims it from the next service */
 	char command[16];

@@ -10,11 +10,12 @@
 #include "receive.skel.h"
 
 #define PROGRAM_NAME "xr_receive"
+#define DISPATCHER_PLACES 10
 
 /* What is attached to the NIC. */
 struct attached {
 	struct xdp_multiprog *all; /* NULL if nothing is */
-	struct xdp_program *ours[2]; /* two, if an upgrade was cut short */
+	struct xdp_program *ours[DISPATCHER_PLACES]; /* several, if upgrades were cut short */
 	struct xdp_program *foreign;
 	unsigned int our_count;
 	enum xdp_attach_mode mode;
@@ -148,12 +149,15 @@ static int attach_first(const struct port_state *state, const struct link *nic,
 	return 0;
 }
 
-static int refuse_foreign(const struct link *nic, const struct xdp_program *foreign)
+static int refuse_foreign(const struct link *nic, const struct attached *attached)
 {
+	const struct xdp_program *foreign = attached->foreign;
+
 	return fail(-EBUSY,
-		    "%s has the XDP program %s (id %u), which cannot share it: detach that, or "
-		    "attach it through libxdp's dispatcher",
-		    nic->name, xdp_program__name(foreign), xdp_program__id(foreign));
+		    "%s has the XDP program %s (id %u), which cannot share it: attach that with "
+		    "xdp-loader instead, or remove it with `ip link set %s %s off`",
+		    nic->name, xdp_program__name(foreign), xdp_program__id(foreign), nic->name,
+		    attached->mode == XDP_MODE_SKB ? "xdpgeneric" : "xdp");
 }
 
 static int attach_beside(const struct port_state *state, const struct link *nic,
@@ -163,16 +167,20 @@ static int attach_beside(const struct port_state *state, const struct link *nic,
 
 	state->port->swapping = attached->our_count && attached->dispatcher;
 	error = attempt(state, nic, attached, attached->mode);
-	if (error && attached->foreign)
-		refuse_foreign(nic, attached->foreign);
+	if (error && !attached->our_count)
+		fail(error,
+		     "cannot join %s (id %u) behind the XDP dispatcher of %s (%s): see `xdp-loader "
+		     "status %s`, or run with -v",
+		     xdp_program__name(attached->foreign), xdp_program__id(attached->foreign),
+		     nic->name, strerror(-error), nic->name);
 	else if (error)
 		fail(error,
 		     "the kernel refused the new receive program for %s (%s), so the old one "
 		     "stays: run with -v for its reasons",
 		     nic->name, strerror(-error));
-	else if (attached->dispatcher)
-		error = detach_ours(nic, attached);
-	state->port->swapping = false;
+	else if (attached->dispatcher && detach_ours(nic, attached))
+		return -EBUSY;
+	state->port->swapping = error && attached->our_count > 1;
 	return error;
 }
 
@@ -184,7 +192,7 @@ int receiver_attach(const struct port_state *state, const struct link *nic)
 	if (error)
 		return error;
 	if (attached.foreign && !attached.dispatcher)
-		error = refuse_foreign(nic, attached.foreign);
+		error = refuse_foreign(nic, &attached);
 	else if (attached.foreign || attached.our_count)
 		error = attach_beside(state, nic, &attached);
 	else

@@ -46,21 +46,13 @@ static int open_events(struct context *context, struct exchange *exchange)
 	return 0;
 }
 
-static int pass_copy(struct exchange *exchange, int fd)
-{
-	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	if (fd < 0)
-		return -errno;
-	pass(exchange, fd);
-	return 0;
-}
-
 /* Runs without the lock, and passes enum xr_context_descriptor. */
-static int assemble(struct service *service, __u32 number, int ifindex, struct exchange *exchange)
+static int assemble(struct service *service, __u32 number, uid_t uid, int ifindex,
+		    struct exchange *exchange)
 {
 	struct context *context = &service->contexts[number];
 	int error = open_events(context, exchange);
-	int ring = error ?: send_ring_create(service, number);
+	int ring = error ?: send_ring_create(service, number, uid);
 
 	if (ring < 0)
 		return ring;
@@ -69,8 +61,8 @@ static int assemble(struct service *service, __u32 number, int ifindex, struct e
 	return error ?: pass_copy(exchange, context->tap.fd) ?: pass_copy(exchange, context->tap.link);
 }
 
-/* Lets go of the lock meanwhile. */
-static void dismantle(struct service *service, __u32 number)
+/* Lets go of the lock meanwhile. The user pays for places in the maps until they are free. */
+static void dismantle(struct service *service, __u32 number, struct user *user)
 {
 	struct context *context = &service->contexts[number];
 	struct tap tap = context->tap;
@@ -80,6 +72,10 @@ static void dismantle(struct service *service, __u32 number)
 	pthread_mutex_unlock(&service->lock);
 	rings_remove(service, number);
 	pthread_mutex_lock(&service->lock);
+	FOR_EACH_PLACE(channel, context->channels)
+		user->holds[CHANNELS]--;
+	user->holds[CONTEXTS]--;
+	user_put(user);
 	place_free(service->context_places, number);
 	pthread_mutex_unlock(&service->lock);
 	tap_destroy(&tap);
@@ -104,6 +100,8 @@ static void record_context(struct service *service, const struct client *client,
 		.link_id = link_id(tap->link),
 		.uid = client->peer.uid,
 		.pid = client->peer.pid,
+		.ring_version = XR_RING_VERSION,
+		.control_version = XR_CONTROL_VERSION,
 	};
 	read_command(client->peer.pid, record);
 	arc4random_buf(record->secret, sizeof(record->secret));
@@ -136,11 +134,10 @@ int context_open(struct service *service, struct client *client, struct exchange
 	ifindex = next_tap_ifindex(service->state.port, number);
 
 	pthread_mutex_unlock(&service->lock);
-	error = assemble(service, number, ifindex, exchange);
+	error = assemble(service, number, client->peer.uid, ifindex, exchange);
 	pthread_mutex_lock(&service->lock);
 	if (error) {
-		client->user->holds[CONTEXTS]--;
-		dismantle(service, number);
+		dismantle(service, number, client->user);
 		return error;
 	}
 	service->contexts[number].user = client->user;
@@ -180,15 +177,11 @@ void context_close(struct service *service, __u32 number)
 	groups_release(service, number);
 	qps_release(service, number);
 	ahs_release(service, number);
-	FOR_EACH_PLACE(channel, context->channels)
-		user->holds[CHANNELS]--;
 	user->holds[RING_BLOCKS] -= record->ring_blocks;
-	user->holds[CONTEXTS]--;
-	user_put(user);
 	context->user = NULL;
 	XR_WRITE_ONCE(record->tap_ifindex, 0);
 	*record = (struct xr_context){};
-	dismantle(service, number);
+	dismantle(service, number, user);
 }
 
 /* Moves every live tap to this service's doorbell program. Needs CAP_SYS_ADMIN. */

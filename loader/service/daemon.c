@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/capability.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -16,12 +17,16 @@
 #include <xroce/types.h>
 
 #include "log.h"
+#include "port/state.h"
 #include "service/daemon.h"
 
 #define LOCK_PATH "/run/xroce.lock"
 #define READY_FD 3
+/* For every connection, context and group that a port allows, with room to spare. */
+#define WANTED_FILES 32768
 
 static bool is_child;
+static char last_words[256];
 
 static void __attribute__((noreturn))
 run_child(int ready, int (*start)(const void *argument), const void *argument)
@@ -86,6 +91,24 @@ void daemon_ready(void)
 	close(READY_FD);
 }
 
+static void say_last_words(int signal_number)
+{
+	(void)!write(STDERR_FILENO, last_words, strlen(last_words));
+	raise(signal_number);
+}
+
+void daemon_set_last_words(const char *format, ...)
+{
+	const struct sigaction once = { .sa_handler = say_last_words, .sa_flags = SA_RESETHAND };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(last_words, sizeof(last_words), format, arguments);
+	va_end(arguments);
+	sigaction(SIGINT, &once, NULL);
+	sigaction(SIGTERM, &once, NULL);
+}
+
 int daemon_drop_privileges(void)
 {
 	cap_t kept = cap_from_text("cap_net_admin,cap_bpf=ep");
@@ -116,18 +139,22 @@ int daemon_check_privileges(void)
 			-EPERM,
 			"this needs root, with CAP_SYS_ADMIN, CAP_NET_ADMIN and CAP_BPF: use sudo");
 
-	/* Each context and group takes descriptors. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
+	if (files.rlim_max < WANTED_FILES)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ WANTED_FILES, WANTED_FILES });
 	return 0;
 }
 
 int daemon_take_turn(void)
 {
 	int fd = open(LOCK_PATH, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	struct flock own_byte = { .l_type = F_WRLCK,
+				  .l_start = (off_t)state_netns_cookie(),
+				  .l_len = 1 };
 
-	if (fd < 0 || flock(fd, LOCK_EX))
+	if (fd < 0 || fcntl(fd, F_OFD_SETLKW, &own_byte))
 		return fail(-errno, "cannot lock " LOCK_PATH " (%s): make /run writable",
 			    strerror(errno));
 	return fd;

@@ -132,13 +132,17 @@ static int load_programs(struct service *service)
 static int relieve(struct service *service)
 {
 	struct xr_call call = { .operation = XR_HAND_OVER };
-	struct ucred old;
-	int connection = xr_connect(service->state.port->header.device, &old);
+	int connection = service_connect(service->state.port->header.device);
 
 	if (connection < 0)
 		return -1;
-	if (!xr_call(connection, &call) && call.passed.count)
-		service->listener = call.passed.fd[0];
+	if (xr_call(connection, &call) || call.passed.count <= XR_FD_LEDGER) {
+		close(connection);
+		return -1;
+	}
+	close(service->ledger);
+	service->ledger = call.passed.fd[XR_FD_LEDGER];
+	service->listener = call.passed.fd[XR_FD_LISTENER];
 	return connection;
 }
 
@@ -155,9 +159,40 @@ static int claim_name(struct service *service)
 				    device);
 		usleep(10000);
 	}
-	/* Again for an inherited socket: this is when the kernel notes who the service is. */
-	listen(service->listener, SOMAXCONN);
 	return 0;
+}
+
+/* By asking: a service that is being killed still accepts connections. */
+static bool service_answers(unsigned int device)
+{
+	struct xr_call call = { .operation = XR_QUERY_PORT };
+	int connection = service_connect(device), error;
+
+	if (connection < 0)
+		return false;
+	error = xr_call(connection, &call);
+	close(connection);
+	return !error || error == -EPROTONOSUPPORT;
+}
+
+/* Whatever can be refused comes before the NIC is switched. Sets *old as relieve() returns it. */
+static int take_charge(struct service *service, int *old)
+{
+	unsigned int device = service->state.port->header.device;
+	int error = kernel_check() ?: port_check_programs(&service->state);
+
+	if (!error && service->listener < 0 && !service_answers(device))
+		error = claim_name(service);
+	error = error ?: load_programs(service);
+	if (error)
+		return error;
+	if (service->listener < 0)
+		*old = relieve(service);
+	/* The old service failed just now. Both sets of programs work on the same maps. */
+	if (claim_name(service))
+		return fail(-EADDRINUSE, XR_DEVICE_PREFIX "%u carries traffic meanwhile", device);
+	/* Again for an inherited socket: this is when the kernel notes who the service is. */
+	return listen(service->listener, SOMAXCONN);
 }
 
 static void announce(const struct service *service, const char *verb)
@@ -175,13 +210,22 @@ static void announce(const struct service *service, const char *verb)
 	       port->link_up ? "" : ", no carrier yet");
 }
 
+static void set_last_words(const struct service *service)
+{
+	const struct xr_port *port = service->state.port;
+
+	/* No NIC holds an InfiniBand port, only the programs that use it. */
+	daemon_set_last_words(
+		"xroce: the service has ended, but " XR_DEVICE_PREFIX "%u stays loaded%s: "
+		"load again to adopt it, or run `xroce unload " XR_DEVICE_PREFIX "%u`\n",
+		port->header.device, port->config.infiniband ? " while programs use it" : "",
+		port->header.device);
+}
+
 static int serve(struct service *service, int turn, bool is_new, const char *verb)
 {
-	int error = kernel_check() ?: load_programs(service), old = -1;
+	int old = -1, error = take_charge(service, &old);
 
-	if (!error && !is_new)
-		old = relieve(service);
-	error = error ?: claim_name(service);
 	if (error) {
 		service->state.port->header.unloaded = is_new;
 		return error;
@@ -200,6 +244,7 @@ static int serve(struct service *service, int turn, bool is_new, const char *ver
 	if (error)
 		return error;
 
+	set_last_words(service);
 	announce(service, verb);
 	/* Before the old service exits, which its supervisor would take for the end. */
 	daemon_announce_pid();
@@ -246,19 +291,6 @@ static int open_requested(struct service *service, struct known_ports *ports,
 			state_close(&service->state);
 	}
 	return -ENOENT;
-}
-
-/* By asking: a service that is being killed still accepts connections. */
-static bool service_answers(unsigned int device)
-{
-	struct xr_call call = { .operation = XR_QUERY_PORT };
-	struct ucred peer;
-	int connection = xr_connect(device, &peer);
-	bool answers = connection >= 0 && !xr_call(connection, &call);
-
-	if (connection >= 0)
-		close(connection);
-	return answers;
 }
 
 /* Returns the turn to close. */

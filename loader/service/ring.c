@@ -31,10 +31,12 @@ static int install(struct service *service, enum xr_map outer, const void *key, 
 	return error ?: inner;
 }
 
-int send_ring_create(struct service *service, __u32 context)
+int send_ring_create(struct service *service, __u32 context, uid_t uid)
 {
-	return install(service, XR_MAP_send_rings, &context,
-		       create_array("xr_send_ring", sizeof(struct xr_send_ring), 1, 0));
+	int ring = create_array("xr_send_ring", sizeof(struct xr_send_ring), 1, 0);
+
+	ring = loan_record(service->ledger, ring, uid, CONTEXTS, 1);
+	return install(service, XR_MAP_send_rings, &context, ring);
 }
 
 static int create_recv_ring(__u32 blocks)
@@ -68,7 +70,9 @@ int ring_grow(struct service *service, struct client *client, struct exchange *e
 	if (user_charge(user, RING_BLOCKS, more))
 		return -ENOMEM;
 	pthread_mutex_unlock(&service->lock);
-	ring = install(service, XR_MAP_recv_rings, &client->context, create_recv_ring(blocks));
+	ring = loan_record(service->ledger, create_recv_ring(blocks), user->uid, RING_BLOCKS,
+			   blocks);
+	ring = install(service, XR_MAP_recv_rings, &client->context, ring);
 	pthread_mutex_lock(&service->lock);
 	if (ring < 0) {
 		user->holds[RING_BLOCKS] -= more;
@@ -79,21 +83,9 @@ int ring_grow(struct service *service, struct client *client, struct exchange *e
 	return 0;
 }
 
-/* Lets go of the lock meanwhile. */
-static int pass_ring_buffer(struct service *service, struct exchange *exchange, enum xr_map outer,
-			    const void *key, __u32 bytes)
+static int create_ring_buffer(const char *name, __u32 bytes)
 {
-	const char *name = outer == XR_MAP_capture ? "xr_captured" : "xr_channel";
-	int fd;
-
-	pthread_mutex_unlock(&service->lock);
-	fd = install(service, outer, key,
-		     bpf_map_create(BPF_MAP_TYPE_RINGBUF, name, 0, 0, bytes, NULL));
-	pthread_mutex_lock(&service->lock);
-	if (fd < 0)
-		return fd;
-	pass(exchange, fd);
-	return 0;
+	return bpf_map_create(BPF_MAP_TYPE_RINGBUF, name, 0, 0, bytes, NULL);
 }
 
 static void remove_entry(struct service *service, enum xr_map outer, const void *key)
@@ -109,18 +101,24 @@ int channel_create(struct service *service, struct client *client, struct exchan
 {
 	struct context *context = &service->contexts[client->context];
 	struct xr_channel_key key = { .context = client->context };
-	int error = user_charge(context->user, CHANNELS, 1);
+	int fd;
 
-	if (error)
-		return error;
+	if (user_charge(context->user, CHANNELS, 1))
+		return -ENOMEM;
 	key.channel = place_take(context->channels, XR_USER_CHANNELS);
-	error = pass_ring_buffer(service, exchange, XR_MAP_channels, &key, getpagesize());
-	if (error) {
+	pthread_mutex_unlock(&service->lock);
+	fd = create_ring_buffer("xr_channel", getpagesize());
+	fd = loan_record(service->ledger, fd, context->user->uid, CHANNELS, 1);
+	fd = install(service, XR_MAP_channels, &key, fd);
+	pthread_mutex_lock(&service->lock);
+	if (fd < 0) {
 		place_free(context->channels, key.channel);
 		context->user->holds[CHANNELS]--;
+		return fd == -E2BIG ? -ENOMEM : fd;
 	}
 	exchange->result.number = key.channel;
-	return error == -E2BIG ? -ENOMEM : error;
+	pass(exchange, fd);
+	return 0;
 }
 
 int channel_destroy(struct service *service, struct client *client, struct exchange *exchange)
@@ -172,14 +170,20 @@ void rings_adopt(struct service *service)
 int capture_start(struct service *service, struct client *client, struct exchange *exchange)
 {
 	__u32 zero = 0;
-	int error;
+	int fd;
 
 	if (service->capture_taken)
 		return -EBUSY;
 	service->capture_taken = true;
-	error = pass_ring_buffer(service, exchange, XR_MAP_capture, &zero, CAPTURE_BYTES);
-	service->capture_taken = client->capturing = service->state.port->capturing = !error;
-	return error;
+	pthread_mutex_unlock(&service->lock);
+	fd = create_ring_buffer("xr_captured", CAPTURE_BYTES);
+	fd = install(service, XR_MAP_capture, &zero, fd);
+	pthread_mutex_lock(&service->lock);
+	service->capture_taken = client->capturing = service->state.port->capturing = fd >= 0;
+	if (fd < 0)
+		return fd;
+	pass(exchange, fd);
+	return 0;
 }
 
 /* Holds the lock throughout, so that the next capture waits instead of being refused. */

@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Connections and their requests, which are untrusted. */
-#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/time.h>
+
+#include <linux/sockios.h>
 
 #include "service/service.h"
 
 #define MAX_CONNECTIONS 4096 /* root is always let in */
 #define THREAD_STACK_BYTES (256 << 10)
+#define SHORTEST_PAUSE_US 1000
+#define LONGEST_PAUSE_US 256000
 
 static operation_t stand_still, unload, hand_over;
 
@@ -67,12 +72,8 @@ static int unload(struct service *service, struct client *client, struct exchang
 
 static int hand_over(struct service *service, struct client *client, struct exchange *exchange)
 {
-	int listener = fcntl(service->listener, F_DUPFD_CLOEXEC, 0);
-
-	if (listener < 0)
-		return -errno;
-	pass(exchange, listener);
-	return stand_still(service, client, exchange);
+	return pass_copy(exchange, service->listener) ?: pass_copy(exchange, service->ledger)
+		?: stand_still(service, client, exchange);
 }
 
 static int run(struct client *client, const struct xr_control_request *request, ssize_t length,
@@ -81,7 +82,8 @@ static int run(struct client *client, const struct xr_control_request *request, 
 	struct service *service = client->service;
 	int error;
 
-	if (length >= (ssize_t)sizeof(request->version) && request->version != XR_CONTROL_VERSION)
+	if (length >= (ssize_t)sizeof(request->version) && request->version != XR_CONTROL_VERSION &&
+	    request->operation != XR_HAND_OVER)
 		return -EPROTONOSUPPORT;
 	if (length != sizeof(*request))
 		return -EPROTO;
@@ -109,10 +111,48 @@ static int reply(int socket, int error, const struct exchange *exchange)
 		       error ? NULL : &exchange->passed);
 }
 
+static bool has_unread_reply(int socket)
+{
+	int bytes;
+
+	/* The kernel counts one byte for a reply that has been read and is being freed. */
+	return !ioctl(socket, SIOCOUTQ, &bytes) && bytes > 1;
+}
+
+/*
+ * A request is either done and answered or neither, so it can be repeated to a successor. Reports
+ * change nothing but take long, so they hold up no successor, and each user queues for their own.
+ */
+static int answer(struct client *client, const struct xr_control_request *request, ssize_t length,
+		  struct exchange *exchange)
+{
+	struct service *service = client->service;
+	bool report = request->operation == XR_REPORT;
+	int error;
+
+	if (report)
+		pthread_mutex_lock(&client->user->reporting);
+	else
+		pthread_rwlock_rdlock(&service->in_progress);
+	error = reply(client->socket, run(client, request, length, exchange), exchange);
+	if (client->ends_service && !error) {
+		TEMP_FAILURE_RETRY(recv(client->socket, &(char){ 0 }, 1, 0));
+		_exit(EXIT_SUCCESS);
+	}
+	/* Whoever asked the service to end has not waited for the answer. */
+	if (client->ends_service)
+		pthread_mutex_unlock(&service->lock);
+	if (report)
+		pthread_mutex_unlock(&client->user->reporting);
+	else
+		pthread_rwlock_unlock(&service->in_progress);
+	return error;
+}
+
 /* Returns false when the connection is over. */
 static bool serve_request(struct client *client)
 {
-	struct xr_control_request request;
+	struct xr_control_request request = {};
 	struct iovec part = { &request, sizeof(request) };
 	struct exchange exchange = {};
 	ssize_t length = xr_receive(client->socket, &part, 1, &exchange.given);
@@ -120,18 +160,12 @@ static bool serve_request(struct client *client)
 
 	if (length < 0)
 		return false;
-	/* A request is either done and answered or neither, so it can be repeated to a successor.
-	 */
-	pthread_rwlock_rdlock(&client->service->in_progress);
-	error = reply(client->socket, run(client, &request, length, &exchange), &exchange);
-	if (client->ends_service) {
-		xr_receive(client->socket, &part, 1, &exchange.given);
-		_exit(EXIT_SUCCESS);
-	}
-	pthread_rwlock_unlock(&client->service->in_progress);
-	xr_descriptors_close(&exchange.given);
+	/* With one reply at a time, sending never blocks and few descriptors are in flight. */
+	error = has_unread_reply(client->socket) ? -EPROTO
+						 : answer(client, &request, length, &exchange);
 	xr_descriptors_close(&exchange.passed);
 	free(exchange.info);
+	xr_descriptors_close(&exchange.given);
 	return !error;
 }
 
@@ -140,6 +174,19 @@ static void dismiss(struct client *client)
 	client->service->connections--;
 	client->user->holds[CONNECTIONS]--;
 	user_put(client->user);
+}
+
+/*
+ * Descriptors in an unread reply count against a limit that all of root's processes share, and
+ * closing may wait for a descriptor that the client sent. The user pays until both are over.
+ */
+static void hang_up(int socket)
+{
+	shutdown(socket, SHUT_RDWR);
+	for (int pause = SHORTEST_PAUSE_US; has_unread_reply(socket);
+	     pause = XR_MIN(2 * pause, LONGEST_PAUSE_US))
+		usleep(pause);
+	close(socket);
 }
 
 static void *serve(void *argument)
@@ -154,9 +201,11 @@ static void *serve(void *argument)
 		capture_stop(service);
 	if (client->context)
 		context_close(service, client->context);
+	pthread_mutex_unlock(&service->lock);
+	hang_up(client->socket);
+	pthread_mutex_lock(&service->lock);
 	dismiss(client);
 	pthread_mutex_unlock(&service->lock);
-	close(client->socket);
 	free(client);
 	return NULL;
 }
@@ -177,14 +226,11 @@ static int start_thread(struct client *client)
 
 static int admit(struct client *client)
 {
-	/* A client that does not read its replies loses its connection, and holds nothing up. */
-	const struct timeval patience = { .tv_usec = 100000 };
 	struct service *service = client->service;
 	socklen_t size = sizeof(client->peer);
 	int error;
 
-	if (getsockopt(client->socket, SOL_SOCKET, SO_PEERCRED, &client->peer, &size) ||
-	    setsockopt(client->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)))
+	if (getsockopt(client->socket, SOL_SOCKET, SO_PEERCRED, &client->peer, &size))
 		return -errno;
 	if (service->connections >= MAX_CONNECTIONS && client->peer.uid != 0)
 		return -ENOMEM;
@@ -199,22 +245,46 @@ static int admit(struct client *client)
 	return error;
 }
 
-/* Call with the lock held, when the listener is readable. */
+static void interrupt(int signal_number __attribute__((unused)))
+{
+}
+
+/*
+ * The client may have queued a socket that lingers when it is closed, for as long as it likes. A
+ * signal ends that wait; the kernel gives it to the main thread, which this is.
+ */
+static void turn_away(int socket, int error)
+{
+	const struct timeval tick = { .tv_usec = SHORTEST_PAUSE_US };
+
+	reply(socket, error, &(struct exchange){});
+	signal(SIGALRM, interrupt);
+	setitimer(ITIMER_REAL, &(struct itimerval){ tick, tick }, NULL);
+	close(socket);
+	setitimer(ITIMER_REAL, &(struct itimerval){}, NULL);
+}
+
+/* Call with the lock held, when the listener is readable. May let go of it meanwhile. */
 void server_accept(struct service *service)
 {
 	int socket = accept4(service->listener, NULL, NULL, SOCK_CLOEXEC), error = -ENOMEM;
 	struct client *client;
 
-	if (socket < 0)
+	if (socket < 0 && errno == EAGAIN)
 		return;
-	client = malloc(sizeof(*client));
+	client = socket < 0 ? NULL : malloc(sizeof(*client));
 	if (client) {
 		*client = (struct client){ .service = service, .socket = socket };
 		error = admit(client);
 	}
-	if (error) {
-		reply(socket, error, &(struct exchange){});
-		close(socket);
-		free(client);
-	}
+	if (!error)
+		return;
+	free(client);
+	pthread_mutex_unlock(&service->lock);
+	/* Out of descriptors, the listener stays readable. */
+	if (socket < 0)
+		usleep(SHORTEST_PAUSE_US);
+	else
+		turn_away(socket, error);
+	pthread_mutex_lock(&service->lock);
 }

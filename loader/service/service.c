@@ -2,6 +2,7 @@
 /* The service's main thread. With nothing to do, it sleeps without a timeout. */
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 
 #include "log.h"
 #include "service/service.h"
@@ -19,6 +20,7 @@ struct service *service_new(void)
 	service->in_progress = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 	service->listener = -1;
 	service->mld = -1;
+	service->ledger = epoll_create1(EPOLL_CLOEXEC);
 	return service;
 }
 

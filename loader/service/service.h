@@ -7,6 +7,7 @@
 #ifndef XROCE_LOADER_SERVICE_H
 #define XROCE_LOADER_SERVICE_H
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <sys/queue.h>
@@ -35,6 +36,7 @@ enum resource {
 struct user {
 	LIST_ENTRY(user) list;
 	uid_t uid;
+	pthread_mutex_t reporting;
 	unsigned int holds[RESOURCE_COUNT];
 };
 
@@ -68,6 +70,7 @@ struct service {
 	struct port_state state;
 	int doorbell_program;
 	int listener;
+	int ledger; /* see loan.c */
 	bool capture_taken;
 	pid_t responder; /* to pings; 0 for none */
 
@@ -121,11 +124,24 @@ XR_INLINE void pass(struct exchange *exchange, int fd)
 	exchange->passed.fd[exchange->passed.count++] = fd;
 }
 
+XR_INLINE int pass_copy(struct exchange *exchange, int fd)
+{
+	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		return -errno;
+	pass(exchange, fd);
+	return 0;
+}
+
 /* user.c */
 struct user *user_get(struct service *service, uid_t uid);
 void user_put(struct user *user);
+unsigned int user_quota(enum resource resource);
 int user_charge(struct user *user, enum resource resource, unsigned int amount);
 bool user_may_open(const struct service *service, const struct client *client);
+
+/* loan.c: returns fd, or closes it and returns -ENOMEM. Passes an errno in fd through. */
+int loan_record(int ledger, int fd, uid_t uid, enum resource resource, unsigned int amount);
 
 /* context.c */
 operation_t context_open, context_resume;
@@ -136,7 +152,7 @@ void contexts_notify(struct service *service);
 
 /* ring.c */
 operation_t ring_grow, channel_create, channel_destroy, capture_start;
-int send_ring_create(struct service *service, __u32 context);
+int send_ring_create(struct service *service, __u32 context, uid_t uid);
 void rings_remove(struct service *service, __u32 context);
 void rings_adopt(struct service *service);
 void capture_stop(struct service *service);

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#include <xroce/ring.h>
+
 #include "log.h"
 #include "service/takeover.h"
+
+#define PATIENCE_SECONDS 20
 
 int ports_list(struct known_ports *ports)
 {
@@ -31,6 +35,35 @@ int port_open(const struct known_ports *ports, unsigned int device, struct port_
 			    "%u (%s): check the limits on memory and open files",
 			    device, strerror(-error));
 	return error;
+}
+
+int port_check_programs(const struct port_state *state)
+{
+	for (__u32 number = 0; number < XR_PORT_CONTEXTS; number++) {
+		const struct xr_context *context = &state->contexts[number];
+
+		if (context->tap_ifindex && (context->ring_version != XR_RING_VERSION ||
+					     context->control_version != XR_CONTROL_VERSION))
+			return fail(
+				-EPROTO,
+				"process %u uses " XR_DEVICE_PREFIX
+				"%u with ring layout version %u and "
+				"control version %u, and this xroce has %d and %d: end it first",
+				context->pid, state->port->header.device, context->ring_version,
+				context->control_version, XR_RING_VERSION, XR_CONTROL_VERSION);
+	}
+	return 0;
+}
+
+int service_connect(unsigned int device)
+{
+	const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
+	struct ucred service;
+	int fd = xr_connect(device, &service);
+
+	if (fd >= 0)
+		setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	return fd;
 }
 
 void service_release(int connection)

@@ -16,6 +16,12 @@ struct known_ports {
 int ports_list(struct known_ports *ports);
 int port_open(const struct known_ports *ports, unsigned int device, struct port_state *state);
 
+/* Refuses a port whose running programs speak another version of the rings or the protocol. */
+int port_check_programs(const struct port_state *state);
+
+/* As xr_connect(), but a call to a service that hangs fails with -EAGAIN. */
+int service_connect(unsigned int device);
+
 /* Lets a service that stands still exit, and returns once it has. Takes -1 for none. */
 void service_release(int connection);
 

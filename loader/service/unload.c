@@ -81,7 +81,6 @@ int port_unload(unsigned int device, bool force)
 	int turn = daemon_check_privileges() ?: daemon_take_turn(), connection, error;
 	struct known_ports ports;
 	struct port_state state;
-	struct ucred service;
 
 	if (turn < 0)
 		return turn;
@@ -89,7 +88,7 @@ int port_unload(unsigned int device, bool force)
 	if (error == -ENOENT)
 		fail(error, XR_DEVICE_PREFIX "%u is not loaded: see `xroce status`", device);
 	if (!error) {
-		connection = xr_connect(device, &service);
+		connection = service_connect(device);
 		error = stop_service(&state, connection, force) ?: dismantle(&state);
 		service_release(connection);
 		state_close(&state);

@@ -26,6 +26,7 @@ struct user *user_get(struct service *service, uid_t uid)
 	if (!user)
 		abort();
 	user->uid = uid;
+	pthread_mutex_init(&user->reporting, NULL);
 	LIST_INSERT_HEAD(&service->users, user, list);
 	return user;
 }
@@ -38,6 +39,11 @@ void user_put(struct user *user)
 			return;
 	LIST_REMOVE(user, list);
 	free(user);
+}
+
+unsigned int user_quota(enum resource resource)
+{
+	return quota[resource];
 }
 
 int user_charge(struct user *user, enum resource resource, unsigned int amount)
