@@ -2,6 +2,7 @@
 #include <xroce/ring.h>
 
 #include "log.h"
+#include "service/service.h"
 #include "service/takeover.h"
 
 #define PATIENCE_SECONDS 20
@@ -42,15 +43,17 @@ int port_check_programs(const struct port_state *state)
 	for (__u32 number = 0; number < XR_PORT_CONTEXTS; number++) {
 		const struct xr_context *context = &state->contexts[number];
 
-		if (context->tap_ifindex && (context->ring_version != XR_RING_VERSION ||
-					     context->control_version != XR_CONTROL_VERSION))
-			return fail(
-				-EPROTO,
-				"process %u uses " XR_DEVICE_PREFIX
-				"%u with ring layout version %u and "
-				"control version %u, and this xroce has %d and %d: end it first",
-				context->pid, state->port->header.device, context->ring_version,
-				context->control_version, XR_RING_VERSION, XR_CONTROL_VERSION);
+		if (!context->tap_ifindex || context_answers_pings(state, number))
+			continue;
+		if (context->ring_version != XR_RING_VERSION ||
+		    context->control_version != XR_CONTROL_VERSION)
+			return fail(-EPROTO,
+				    "process %u uses " XR_DEVICE_PREFIX
+				    "%u with ring layout version %u and "
+				    "control version %u, and this xroce has %d and %d: end it, or "
+				    "unload",
+				    context->pid, state->port->header.device, context->ring_version,
+				    context->control_version, XR_RING_VERSION, XR_CONTROL_VERSION);
 	}
 	return 0;
 }
