@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <xdp/libxdp.h>
 
@@ -11,6 +13,7 @@
 
 #define PROGRAM_NAME "xr_receive"
 #define DISPATCHER_PLACES 10
+#define SCANNED_DESCRIPTORS 256
 
 /* What is attached to the NIC. */
 struct attached {
@@ -184,7 +187,7 @@ static int attach_beside(const struct port_state *state, const struct link *nic,
 	return error;
 }
 
-int receiver_attach(const struct port_state *state, const struct link *nic)
+static int attach(const struct port_state *state, const struct link *nic)
 {
 	struct attached attached;
 	int error = survey(nic, &attached);
@@ -198,6 +201,21 @@ int receiver_attach(const struct port_state *state, const struct link *nic)
 	else
 		error = attach_first(state, nic, &attached);
 	xdp_multiprog__close(attached.all);
+	return error;
+}
+
+/* libxdp 1.3 leaks descriptors of the programs it finds, which the service would keep alive. */
+int receiver_attach(const struct port_state *state, const struct link *nic)
+{
+	bool was_open[SCANNED_DESCRIPTORS];
+	int error;
+
+	for (int fd = 0; fd < SCANNED_DESCRIPTORS; fd++)
+		was_open[fd] = fcntl(fd, F_GETFD) >= 0;
+	error = attach(state, nic);
+	for (int fd = 0; fd < SCANNED_DESCRIPTORS; fd++)
+		if (!was_open[fd])
+			close(fd);
 	return error;
 }
 

@@ -6,7 +6,10 @@
 #include "net/link.h"
 #include "port/state.h"
 
-/* Attaches this executable's program. One of xroce's that is there gives way without a gap. */
+/*
+ * Attaches this executable's program. One of xroce's that is there gives way without a gap. No
+ * other thread may open a descriptor meanwhile.
+ */
 int receiver_attach(const struct port_state *state, const struct link *nic);
 
 /* Other programs stay where they are. */
