@@ -125,6 +125,9 @@ XR_INLINE int xr_call(int fd, struct xr_call *call)
 	/* A service that turns a connection away says why before it closes. */
 	if (!length || length == -EPIPE)
 		length = xr_receive(fd, in, call->info ? 2 : 1, &call->passed);
+	/* If it had not read the request, the kernel reports that first. */
+	if (length == -ECONNRESET)
+		length = xr_receive(fd, in, call->info ? 2 : 1, &call->passed);
 	if (length < 0)
 		return (int)length;
 	if (length < (ssize_t)sizeof(reply))
