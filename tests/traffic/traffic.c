@@ -3,7 +3,7 @@
  * A numbered stream for tests that disturb a host under load. Both ends fail on a lost,
  * repeated, reordered or corrupt message.
  *
- *   traffic receive [GROUP]                            prints "qpn N", then "received N"
+ *   traffic receive [IPV4-GROUP]                       prints "qpn N", then "received N"
  *   traffic send GID-INDEX ADDRESS QPN SIZE [COUNT]    prints "flowing", then "sent N"
  *
  * With no COUNT the sender runs until SIGTERM. The immediate is a message's number, an empty
@@ -49,9 +49,17 @@ static void address_the_sender(struct endpoint *endpoint, struct ibv_wc *wc,
 			       struct send_request *credit)
 {
 	struct message message = { .qpn = wc->src_qp, .qkey = QKEY, .with_immediate = true };
+	uint8_t *grh = endpoint->slots[wc->wr_id];
 
-	assert_ok(ibv_init_ah_from_wc(endpoint->context, PORT, wc,
-				      (void *)endpoint->slots[wc->wr_id], &message.route));
+	/* No GID matches a group, so its members reply from their IPv4 address. */
+	if (ibv_init_ah_from_wc(endpoint->context, PORT, wc, (void *)grh, &message.route)) {
+		message.route = (struct ibv_ah_attr){
+			.is_global = true,
+			.port_num = PORT,
+			.grh = { .sgid_index = 1, .dgid = parse_gid("0.0.0.0"), .hop_limit = 64 },
+		};
+		memcpy(&message.route.grh.dgid.raw[12], &grh[GRH_SIZE - 8], 4);
+	}
 	prepare_send(endpoint, &message, credit);
 }
 
