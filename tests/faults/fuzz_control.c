@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Half-valid control requests from an unprivileged user. Each gets one well-formed reply, and
+ * succeeds only on what its own connection made.
+ */
+#include "raw.h"
+
+#define REQUESTS_PER_CONNECTION 500
+#define SMALL_NUMBERS 16
+
+struct session {
+	int control;
+	uint32_t victim;
+	uint32_t qpns[REQUESTS_PER_CONNECTION], qp_count;
+	bool ahs[XR_PORT_AHS];
+};
+
+static unsigned long successes[XR_OPERATION_COUNT];
+
+static uint32_t some_qpn(const struct session *session)
+{
+	if (!session->qp_count || one_in(4))
+		return session->victim;
+	return session->qpns[session->qp_count - 1 - random_below(XR_MIN(session->qp_count, 2))];
+}
+
+static union xr_arguments plausible_arguments(const struct session *session, uint32_t operation)
+{
+	union xr_arguments arguments = { .number = random_below(SMALL_NUMBERS) };
+
+	switch (operation) {
+	case XR_OPEN:
+	case XR_RESUME:
+		arguments.claim.ring_version = XR_RING_VERSION;
+		break;
+	case XR_MODIFY_QP:
+	case XR_QUERY_QP:
+	case XR_DESTROY_QP:
+		arguments.qp = (struct xr_qp_settings){
+			.qpn = some_qpn(session),
+			.set = random_below(8),
+			.state = random_below(XR_QP_ERR + 2),
+			.qkey = mrand48(),
+			.pkey_index = random_below(XR_MAX_PKEYS + 2),
+		};
+		break;
+	case XR_CREATE_AH:
+		arguments.av = raw_vector(one_in(2) ? "10.0.0.1" : "239.9.9.9");
+		break;
+	case XR_ATTACH:
+	case XR_DETACH:
+		memcpy(&arguments.membership.gid,
+		       parse_gid(one_in(2) ? "239.9.9.9" : "ff0e::9").raw, sizeof(union xr_gid));
+		arguments.membership.qpn = some_qpn(session);
+		break;
+	}
+	return arguments;
+}
+
+static struct xr_control_request random_request(const struct session *session)
+{
+	struct xr_control_request request = { .version = XR_CONTROL_VERSION };
+
+	/* These wait for the kernel, and would take all the time. */
+	do
+		request.operation = random_below(XR_OPERATION_COUNT + 1);
+	while ((request.operation == XR_GROW_RING || request.operation == XR_CREATE_CHANNEL) &&
+	       !one_in(8));
+	request.arguments = plausible_arguments(session, request.operation);
+	if (one_in(32))
+		random_fill(&request.arguments, sizeof(request.arguments));
+	while (one_in(4))
+		random_fill((uint8_t *)&request + random_below(sizeof(request)), 1);
+	return request;
+}
+
+static void expect_own_qp(const struct session *session, uint32_t qpn)
+{
+	bool own = false;
+
+	for (uint32_t i = 0; i < session->qp_count; i++)
+		own |= session->qpns[i] == qpn;
+	assert_true(own);
+}
+
+static void judge_success(struct session *session, const struct xr_control_request *request,
+			  const union xr_arguments *result)
+{
+	const union xr_arguments *arguments = &request->arguments;
+
+	assert_int_equal(request->version, XR_CONTROL_VERSION);
+	assert_in_range(request->operation, 0, XR_OPERATION_COUNT - 1);
+	assert_not_in_range(request->operation, XR_ADD_PKEY, XR_HAND_OVER);
+	assert_int_not_equal(request->operation, XR_RESUME);
+	successes[request->operation]++;
+	switch (request->operation) {
+	case XR_CREATE_QP:
+		session->qpns[session->qp_count++] = result->qp.qpn;
+		break;
+	case XR_MODIFY_QP:
+		assert_false((arguments->qp.set & XR_SET_QKEY) &&
+			     (arguments->qp.qkey & XR_QKEY_CONTROLLED));
+		/* fall through */
+	case XR_QUERY_QP:
+	case XR_DESTROY_QP:
+		expect_own_qp(session, arguments->qp.qpn);
+		break;
+	case XR_ATTACH:
+	case XR_DETACH:
+		expect_own_qp(session, arguments->membership.qpn);
+		break;
+	case XR_CREATE_AH:
+		session->ahs[result->ah.number] = true;
+		break;
+	case XR_DESTROY_AH:
+		assert_true(arguments->number < XR_PORT_AHS && session->ahs[arguments->number]);
+		session->ahs[arguments->number] = false;
+		break;
+	}
+}
+
+static void exchange(struct session *session)
+{
+	struct xr_control_request requests[2] = { random_request(session) };
+	struct iovec out = { requests, sizeof(requests[0]) };
+	struct xr_descriptors given = {}, passed;
+	struct xr_control_reply reply;
+	struct iovec in = { &reply, sizeof(reply) };
+
+	if (one_in(16))
+		out.iov_len = 1 + random_below(sizeof(requests));
+	while (given.count < XR_MAX_DESCRIPTORS && one_in(8))
+		given.fd[given.count++] = one_in(2) ? STDOUT_FILENO : session->control;
+	assert_ok(xr_send(session->control, &out, 1, &given));
+	assert_true(xr_receive(session->control, &in, 1, &passed) >= (ssize_t)sizeof(reply));
+	assert_int_equal(reply.version, XR_CONTROL_VERSION);
+	if (reply.error) {
+		assert_in_range(reply.error, 1, EHWPOISON);
+		assert_int_equal(passed.count, 0);
+		return;
+	}
+	assert_int_equal(out.iov_len, sizeof(requests[0]));
+	judge_success(session, requests, &reply.result);
+	xr_descriptors_close(&passed);
+}
+
+void fuzz_control(char **arguments)
+{
+	static struct session session;
+
+	for (uint32_t round = 0; round < number(arguments[0]); round++) {
+		if (round % REQUESTS_PER_CONNECTION == 0) {
+			if (round)
+				close(session.control);
+			session = (struct session){ .control = raw_connect(),
+						    .victim = number(arguments[1]) };
+		}
+		exchange(&session);
+	}
+	/* The requests were good enough to get past the checks. */
+	for (int operation = 0; operation < XR_ADD_PKEY; operation++)
+		if (operation != XR_RESUME && !successes[operation])
+			fail_msg("operation %d never succeeded", operation);
+}

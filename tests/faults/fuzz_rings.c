@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Half-valid requests, rubbish doorbells and scribbled rings, on host 1. XDP must send only for
+ * this context's own QP and handles, and put nobody else's bytes into its rings.
+ */
+#include <sys/mman.h>
+
+#include "raw.h"
+
+#define BLOCKS 2
+#define PORT_MTU 1024
+/* So many bytes that each exceed the last by 7 come from tests/traffic, not from chance. */
+#define TELLTALE_RUN 12
+
+struct fuzzer {
+	struct raw raw;
+	struct xr_block *received;
+	uint32_t qpn, ahs[3];
+	uint32_t victim, destinations[4];
+	unsigned long sent, refused;
+};
+
+#define PICK(array) ((array)[random_below(ARRAY_SIZE(array))])
+
+static struct xr_request random_request(const struct fuzzer *fuzzer)
+{
+	struct xr_request request = {
+		.qpn = one_in(16) ? fuzzer->victim : fuzzer->qpn,
+		/* The lowest handles are those of the programs that came first. */
+		.ah = one_in(16) ? random_below(8) : PICK(fuzzer->ahs),
+		.dest_qpn = PICK(fuzzer->destinations),
+		.qkey = QKEY,
+		.payload_line = mrand48(),
+		.length = one_in(2) ? 0 : random_below(PORT_MTU + 16),
+		.flags = mrand48() | (one_in(16) ? 0 : XR_HAS_CRC),
+	};
+
+	if (one_in(8))
+		random_fill((uint8_t *)&request + random_below(sizeof(request)), 1);
+	return request;
+}
+
+static void scribble_on(void *memory, size_t size)
+{
+	size_t start = random_below(size), length = random_below(256);
+
+	random_fill((uint8_t *)memory + start, XR_MIN(length, size - start));
+}
+
+/* Now and then puts the receiving side right, or nothing would reach the code behind it. */
+static void scribble(struct fuzzer *fuzzer)
+{
+	struct xr_send_ring *ring = fuzzer->raw.ring;
+	struct xr_block *first = fuzzer->received;
+
+	scribble_on(ring, sizeof(*ring));
+	scribble_on(first, BLOCKS * sizeof(*first));
+	if (one_in(4))
+		scribble_on(first, offsetof(struct xr_block, slots));
+	if (one_in(4))
+		random_fill(&ring->credits[0], sizeof(ring->credits[0]));
+	ring->armed[0] = one_in(2) ? random_below(16) : (uint32_t)mrand48();
+	if (one_in(2)) {
+		ring->granted[0] = ring->credits[0].taken + random_below(2 * XR_BATCH);
+		first->tail = first->head;
+		first->blocks = one_in(4) ? 1U << random_below(32) : BLOCKS;
+	}
+}
+
+static void ring_at_random(const struct fuzzer *fuzzer)
+{
+	struct xr_doorbell doorbell = {
+		.version = XR_RING_VERSION,
+		.operation = random_below(XR_DOORBELL_COUNT_DROP + 1),
+		.first = random_below(XR_BATCH),
+		.qpn = one_in(2) ? fuzzer->victim : fuzzer->qpn,
+		.drop = random_below(XR_DROP_COUNT + 2),
+	};
+	int nonblocking = one_in(2);
+
+	doorbell.end = doorbell.first + random_below(XR_BATCH + 1 - doorbell.first);
+	if (one_in(8))
+		scribble_on(&doorbell, sizeof(doorbell));
+	assert_ok(ioctl(fuzzer->raw.passed.fd[XR_FD_TAP], FIONBIO, &nonblocking));
+	raw_ring(&fuzzer->raw, doorbell,
+		 one_in(4) ? random_below(2 * XR_MAX_PAYLOAD) : xr_doorbell_length(PORT_MTU));
+}
+
+static void judge(struct fuzzer *fuzzer, const struct xr_request *written, uint8_t status)
+{
+	if (written->status != XR_SEND_PENDING) {
+		assert_int_equal(status, written->status);
+	} else if (status == XR_SEND_DONE) {
+		assert_int_equal(written->qpn, fuzzer->qpn);
+		assert_true(written->ah == fuzzer->ahs[0] || written->ah == fuzzer->ahs[1] ||
+			    written->ah == fuzzer->ahs[2]);
+		assert_in_range(written->length, 0, PORT_MTU);
+		fuzzer->sent++;
+	}
+	fuzzer->refused += !written->status && status == XR_SEND_REFUSED;
+}
+
+static void expect_no_stream_in(const void *memory, size_t size)
+{
+	const uint8_t *bytes = memory;
+	unsigned int run = 0;
+
+	for (size_t i = 1; i < size && run < TELLTALE_RUN; i++)
+		run = (uint8_t)(bytes[i] - bytes[i - 1]) == 7 ? run + 1 : 0;
+	assert_true(run < TELLTALE_RUN);
+}
+
+static void play_round(struct fuzzer *fuzzer)
+{
+	struct xr_send_ring *ring = fuzzer->raw.ring;
+	struct xr_request written[XR_BATCH];
+
+	scribble(fuzzer);
+	for (int i = 0; i < XR_BATCH; i++)
+		ring->requests[i] = written[i] = random_request(fuzzer);
+	ring_at_random(fuzzer);
+	for (int i = 0; i < XR_BATCH; i++)
+		judge(fuzzer, &written[i], ring->requests[i].status);
+}
+
+/* The word of a ring buffer that its reader may write. */
+static void *open_channel(const struct raw *raw)
+{
+	struct xr_call call = raw_call(raw->control, XR_CREATE_CHANNEL, (union xr_arguments){});
+	void *consumer = mmap(NULL, getpagesize(), PROT_WRITE, MAP_SHARED, call.passed.fd[0], 0);
+
+	assert_ptr_not_equal(consumer, MAP_FAILED);
+	return consumer;
+}
+
+void fuzz_rings(char **arguments)
+{
+	struct fuzzer fuzzer = { .raw = raw_open(), .victim = number(arguments[1]) };
+	void *consumer = open_channel(&fuzzer.raw);
+
+	fuzzer.received = raw_receive_ring(&fuzzer.raw, BLOCKS);
+	assert_non_null(fuzzer.received);
+	fuzzer.qpn = raw_qp(&fuzzer.raw);
+	fuzzer.ahs[0] = raw_ah(&fuzzer.raw, "10.0.0.1");
+	fuzzer.ahs[1] = raw_ah(&fuzzer.raw, "10.0.0.2");
+	fuzzer.ahs[2] = raw_ah(&fuzzer.raw, "239.9.9.9");
+	fuzzer.destinations[0] = fuzzer.qpn;
+	fuzzer.destinations[1] = number(arguments[2]);
+	fuzzer.destinations[2] = number(arguments[3]);
+	fuzzer.destinations[3] = MULTICAST_QPN;
+
+	for (uint32_t round = number(arguments[0]); round--;) {
+		random_fill(consumer, sizeof(unsigned long));
+		play_round(&fuzzer);
+		if (round % 512)
+			continue;
+		expect_no_stream_in(fuzzer.raw.ring, sizeof(*fuzzer.raw.ring));
+		expect_no_stream_in(fuzzer.received, BLOCKS * sizeof(*fuzzer.received));
+	}
+	printf("qpn %u sent %lu refused %lu\n", fuzzer.qpn, fuzzer.sent, fuzzer.refused);
+	assert_true(fuzzer.sent && fuzzer.refused);
+}

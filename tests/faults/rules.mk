@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+
+FAULT_PROGRAMS := $(addprefix $(BUILD)/tests/faults/,rogue tenant frames)
+
+$(BUILD)/tests/faults/rogue: $(call objects,$(addprefix tests/faults/,raw.c fuzz_rings.c fuzz_control.c))
+$(BUILD)/tests/faults/frames: LDLIBS += -lbpf -lisal
+$(FAULT_PROGRAMS): $(BUILD)/tests/faults/%: $(call objects,tests/faults/%.c tests/faults/program.c \
+		tests/verbs/fixture/check.c tests/verbs/fixture/endpoint.c)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o $@ $^ -libverbs -lcmocka $(LDLIBS)
+
+$(BUILD)/tests/faults/neighbour.bpf.o: tests/faults/neighbour.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_CFLAGS) -c -o $@ $<
+
+.PHONY: fault-programs fuzz soak
+
+fault-programs: all $(FAULT_PROGRAMS) $(BUILD)/tests/traffic/traffic
+test-programs: fault-programs
+guest-programs: $(BUILD)/tests/faults/neighbour.bpf.o
+sanitized-programs: $(BUILD)/xroce
+
+# The fuzzers of `make test` for FUZZ_SCALE times as long, and a kill at every step of a load.
+FUZZ_SCALE ?= 100
+SEED ?= $(shell date +%s)
+SOAK_SECONDS ?= 600
+FAULT_BATS = BUILD=$(BUILD) SEED=$(SEED) bats --tap --timing --show-output-of-passing-tests
+
+fuzz:
+	tools/setup/install-packages build test
+	$(MAKE) -j$(shell nproc) fault-programs sanitized
+	FUZZ_SCALE=$(FUZZ_SCALE) $(FAULT_BATS) tests/namespace/fuzz.bats
+	KILL_STEPS=all $(FAULT_BATS) --filter 'each step' tests/namespace/faults.bats
+
+soak:
+	tools/setup/install-packages build test
+	$(MAKE) -j$(shell nproc) fault-programs
+	SOAK_SECONDS=$(SOAK_SECONDS) $(FAULT_BATS) tests/soak
