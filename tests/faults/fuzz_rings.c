@@ -40,6 +40,15 @@ static struct xr_request random_request(const struct fuzzer *fuzzer)
 	return request;
 }
 
+/* XDP checks a run of like requests once, so some are only nearly alike. */
+static struct xr_request next_in_run(struct xr_request request)
+{
+	request.payload_line += xr_lines(request.length);
+	if (one_in(16))
+		((uint8_t *)&request)[random_below(sizeof(request))] ^= 1 << random_below(8);
+	return request;
+}
+
 static void scribble_on(void *memory, size_t size)
 {
 	size_t start = random_below(size), length = random_below(256);
@@ -114,10 +123,14 @@ static void play_round(struct fuzzer *fuzzer)
 {
 	struct xr_send_ring *ring = fuzzer->raw.ring;
 	struct xr_request written[XR_BATCH];
+	uint32_t run = one_in(2) ? 1 : 1 + random_below(XR_BATCH);
 
 	scribble(fuzzer);
-	for (int i = 0; i < XR_BATCH; i++)
-		ring->requests[i] = written[i] = random_request(fuzzer);
+	for (int i = 0; i < XR_BATCH; i++) {
+		written[i] =
+			i && !one_in(run) ? next_in_run(written[i - 1]) : random_request(fuzzer);
+		ring->requests[i] = written[i];
+	}
 	ring_at_random(fuzzer);
 	for (int i = 0; i < XR_BATCH; i++)
 		judge(fuzzer, &written[i], ring->requests[i].status);
