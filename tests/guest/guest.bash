@@ -7,11 +7,12 @@
 # Soft-RoCE listens only in the initial namespace, which is host 2. xroce runs on host 1.
 
 PATIENCE=${PATIENCE:-60}
+POLL_SECONDS=0.2
 # shellcheck source=../lib/test.bash
 source "${BASH_SOURCE[0]%/*}/../lib/test.bash"
 
-MODULE=$BUILD/tests/guest/$XROCE_GUEST/kmod/xroce.ko
-FIXTURE=$BUILD/tests/guest/$XROCE_GUEST/fixture/xroce_fixture.ko
+export MODULE=$BUILD/tests/guest/$XROCE_GUEST/kmod/xroce.ko
+export FIXTURE=$BUILD/tests/guest/$XROCE_GUEST/fixture/xroce_fixture.ko
 DEVICES=([1]=xroce0 [2]=soft)
 
 begin_file() {

@@ -39,12 +39,14 @@ equal_sysfs() {
 
 # A ping-pong stops for good at its first lost message, so progress shows that none was lost.
 start_endless_pingpong() {
-	local command=(nice -n 15 ibv_ud_pingpong --events --size 64 --iters 1000000000 -g "$1")
+	local command=(ibv_ud_pingpong --events --size 64 --iters 1000000000 -g "$1")
 
 	start_program server 2 "${command[@]}" -d soft
 	eventually is_listening 2
 	start_program client 1 "${command[@]}" 10.0.0.2
 	traffic_flows
+	# shellcheck disable=SC2154 # set by start
+	renice -n 15 -p "${job_pids[@]}" >/dev/null
 }
 
 RECEIVED=/sys/class/infiniband/soft/ports/1/hw_counters/rdma_recvs

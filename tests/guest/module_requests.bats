@@ -54,10 +54,19 @@ passes() {
 	passes healing
 }
 
-@test "module: a handle has every field when the driver has no query_ah" {
+# passes_with PARAMETER CASE
+passes_with() {
 	rmmod xroce_fixture
-	insmod "$FIXTURE" netdev=nic query=0
-	passes absent_query
+	insmod "$FIXTURE" netdev=nic "$1"
+	passes "$2"
 	rmmod xroce_fixture
 	insmod "$FIXTURE" netdev=nic
+}
+
+@test "module: a handle has every field when the driver has no query_ah" {
+	passes_with query=0 absent_query
+}
+
+@test "module: an InfiniBand port exports its GID, and handles with a DLID and path bits" {
+	passes_with infiniband=1 infiniband
 }

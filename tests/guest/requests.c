@@ -276,6 +276,27 @@ static void computed_macs(void **state)
 	expect_computed_mac("fe80::11:22ff:fe33:4455", 0, "\x02\x11\x22\x33\x44\x55");
 }
 
+static void infiniband(void **state)
+{
+	struct xr_rdma_ah ah;
+
+	(void)state;
+	av = (struct xr_av){};
+	xr_av_set_port(&av, port_number);
+	xr_av_set_dlid(&av, 0x1234);
+	xr_av_set_path_bits(&av, 3);
+	xr_av_set_sl(&av, 12);
+	ah = resolve();
+	assert_memory_equal(&ah.av, &av, sizeof(av));
+	assert_true(xr_gid_is_zero(&ah.source.gid));
+
+	address("fe80::9", 0);
+	ah = resolve();
+	assert_int_equal(ah.source.type, XR_GID_INFINIBAND);
+	assert_int_equal(ah.source.gid.raw[15], 7);
+	assert_int_equal(count(export->maps.xr_rdma_gids), 1);
+}
+
 static void healing(void **state)
 {
 	const struct bpf_map *gids = export->maps.xr_rdma_gids;
@@ -298,6 +319,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(finding),	cmocka_unit_test(partial_query),
 		cmocka_unit_test(absent_query), cmocka_unit_test(computed_macs),
 		cmocka_unit_test(healing),	cmocka_unit_test(other_namespace),
+		cmocka_unit_test(infiniband),
 	};
 
 	if (argc != 2)

@@ -56,7 +56,7 @@ eventually() {
 			echo "gave up waiting for: $*" >&2
 			return 1
 		fi
-		sleep 0.02
+		sleep "${POLL_SECONDS:-0.02}"
 	done
 }
 
