@@ -75,6 +75,12 @@ interrupt() {
 	report_shows 'all(.rows[].peers[]; .min >= 0 and .min == .max)'
 }
 
+@test "bench: UCX streams over xroce and over TCP" {
+	drive ucx-bandwidth --seconds 0.001
+	report_shows '.rows[0].peers | keys == ["tcp", "xroce"] and all(.median.bandwidth > 0)'
+	output_has 'xroce / tcp +[0-9.]+x'
+}
+
 @test "bench: objects are measured at a tenth of a count and at the count" {
 	drive 'objects-*' --with=--count=10
 	report_shows '[.rows[].peers | [.tenth, .limit | .median.count]] == [range(4) | [1, 10]]'

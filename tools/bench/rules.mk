@@ -22,8 +22,13 @@ $(BUILD)/skel/bench.skel.h: $(BUILD)/obj/tools/bench/bench.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name bench_bpf >$@
 
+# Not part of `all`, which needs no MPI.
+$(BUILD)/xroce-bench-mpi: tools/bench/mpi/pair.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(MPI_CFLAGS) $(LDFLAGS) -o $@ $< $(shell $(PKG_CONFIG) --libs ompi-c)
+
 # For example: make bench BENCH='veth-64 --runs 3'
 bench:
 	tools/setup/install-packages build bench guest
-	$(MAKE) -j$(shell nproc) all
+	$(MAKE) -j$(shell nproc) all $(BUILD)/xroce-bench-mpi
 	@BUILD=$(BUILD) tools/bench/run $(BENCH)

@@ -2,6 +2,7 @@
 """Ways to take one sample. To add one, write a function from a Lab and keywords to a Sample."""
 import json
 import os
+import re
 import struct
 import time
 from contextlib import ExitStack, suppress
@@ -90,15 +91,23 @@ def external_pair(lab: Lab, link: Link, port: int, server: Command, client: Comm
     return output
 
 
+def ucx_perftest(lab: Lab, link: Link, launcher: Command, *options: object) -> tuple[float, float]:
+    """Messages a second, and the median latency in nanoseconds."""
+    program = (*launcher, "ucx_perftest", "-p", UCX_PORT)
+    output = external_pair(lab, link, UCX_PORT, program,
+                           (*program, link.receiver.address, *options, "-f", "-v"))
+    # The figures start with the count and the median in µs, and end with the overall rate.
+    if not (lines := re.findall(r"^ *\d+,([\d.]+),.*,([\d.]+)$", output, re.MULTILINE)):
+        raise Failure(f"ucx_perftest gave no figures: {output[-200:]!r}")
+    median_us, rate = map(float, lines[-1])
+    return rate, median_us * 1000
+
+
 def ucx_shared_memory(lab: Lab, size: int) -> Sample:
-    link = ends(lab, Wiring(), loopback=True)
-    program = ("ucx_perftest", "-p", UCX_PORT)
-    output = external_pair(lab, link, UCX_PORT, program, (
-        *program, link.receiver.address, "-t", "am_bw", "-x", "posix", "-d", "memory",
-        "-D", "bcopy", "-s", size, "-n", max(1, int(lab.seconds * UCX_MESSAGES_PER_SECOND)),
-        "-f", "-v"))
-    # The last column of the last line is the overall message rate.
-    return {"rate": float(output.split()[-1].split(",")[-1])}
+    rate, _ = ucx_perftest(
+        lab, ends(lab, Wiring(), loopback=True), (), "-t", "am_bw", "-x", "posix", "-d", "memory",
+        "-D", "bcopy", "-s", size, "-n", max(1, int(lab.seconds * UCX_MESSAGES_PER_SECOND)))
+    return {"rate": rate}
 
 
 def perftest_in_guest(_: Lab) -> dict[str, Sample]:

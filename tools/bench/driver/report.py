@@ -20,6 +20,8 @@ def scaled(value: float, units: Sequence[str]) -> str:
 def quantity(metric: str, value: float) -> str:
     if metric == "rate":
         return scaled(value, ("msg/s", "k msg/s", "M msg/s"))
+    if metric == "bandwidth":
+        return scaled(value, ("B/s", "kB/s", "MB/s", "GB/s"))
     if metric == "bytes":
         return scaled(value, ("B", "kB", "MB"))
     if "_ns" in metric:

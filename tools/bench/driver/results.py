@@ -26,7 +26,7 @@ def judge(target: Target, row: Row, peers: Result) -> Optional[Result]:
     metric = target.metric or row.metric
     value, versus = peers[target.subject]["median"][metric], None
     if target.others:
-        best = max if metric == "rate" else min
+        best = max if metric in ("rate", "bandwidth") else min
         base, versus = best((peers[name]["median"][metric], name) for name in target.others)
         if base <= 0:
             return None

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Callable, Optional, Sequence
 
-from . import measure
+from . import measure, stacks
 from .lab import Lab, Wiring
 from .measure import Sample, exchange, into_xdp_drop
+from .stacks import Traffic
 
 Measure = Callable[[Lab], Sample]
 
@@ -119,6 +120,22 @@ def object_costs(kind: str, title: str) -> Row:
                "create_ns", partial(measure.objects, kind=kind), flat, once=True)
 
 
+def stack_rows(name: str, title: str, stack: Callable[..., Sample]) -> list[Row]:
+    def peers(traffic: Traffic) -> dict[str, Measure]:
+        mtu = mtu_for(traffic.size)
+        return {peer: partial(stack, wiring=replace(wiring, mtu=mtu), traffic=traffic)
+                for peer, wiring in (("xroce", XROCE), ("tcp", PLAIN))}
+
+    return [
+        Row(f"{name}-rate", f"{title}, veth, 8 B stream", "rate",
+            peers(Traffic(8, nominal_rate=500_000)), [times(2, "tcp")]),
+        Row(f"{name}-latency", f"{title}, veth, 8 B ping-pong, half a round trip", "p50_ns",
+            peers(Traffic(8, nominal_rate=100_000, pingpong=True)), [Target(["tcp"], at_most=1)]),
+        Row(f"{name}-bandwidth", f"{title}, veth, 1 MB stream, MTU {LARGE_MTU}, TCP with TSO",
+            "bandwidth", peers(Traffic(1 << 20, nominal_rate=2000)), [times(None, "tcp")]),
+    ]
+
+
 ROWS = [
     veth_stream(64, times(6, "udp"), times(2, "udp-gso", "af-xdp"), times(0.8, "ceiling")),
     veth_stream(1024, times(5, "udp")),
@@ -136,6 +153,8 @@ ROWS = [
     many_objects("loopback"),
     two_senders(),
     last_post(),
+    *stack_rows("ucx", "UCX tag messages", stacks.ucx),
+    *stack_rows("mpi", "Open MPI", stacks.mpi),
     *foreign_traffic(),
     Row("idle", "idle", "wakeups_per_s", partial(measure.idle, wiring=XROCE),
         [Target(subject=name, at_most=0) for name in ("service", "program")], once=True),
