@@ -9,3 +9,10 @@ $(BUILD)/tests/stacks/collectives: tests/stacks/collectives.c
 	$(COMPILE) $(MPI_CFLAGS) $(LDFLAGS) -o $@ $< $(shell $(PKG_CONFIG) --libs ompi-c)
 
 test-programs: $(BUILD)/tests/stacks/collectives
+
+$(BUILD)/tests/stacks/side_by_side: $(call objects,tests/stacks/side_by_side.c \
+		tests/verbs/fixture/check.c tests/verbs/fixture/endpoint.c)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o $@ $^ -libverbs -lcmocka
+
+guest-programs: $(BUILD)/tests/stacks/side_by_side
