@@ -26,9 +26,13 @@ struct errands {
 void watcher_set_timer(struct context *context, uint64_t due)
 {
 	struct itimerspec setting = { .it_value = timespec_of(due) };
+	struct watcher *watcher = &context->watcher;
 
-	context->watcher.due = due;
-	timerfd_settime(context->watcher.timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+	/* A stream of sends keeps pushing the timer back, which must not put off a failure. */
+	if ((watcher->cq_overran || watcher->states_differ) && watcher->due && due > watcher->due)
+		return;
+	watcher->due = due;
+	timerfd_settime(watcher->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
 void watcher_wake_by(struct context *context, uint64_t due)
