@@ -136,18 +136,15 @@ static struct nl_msg *neighbour_message(int type, int flags, const struct next_h
 	return message;
 }
 
-void neighbour_get(struct nl_sock *netlink, const struct next_hop *hop, struct neighbour *found)
+void neighbour_refresh(struct nl_sock *netlink, const struct next_hop *hop, struct neighbour *found)
 {
 	struct nlmsghdr *reply;
 
 	*found = (struct neighbour){ .hop = *hop, .unconfirmed = true };
-	if (netlink_ask(netlink, neighbour_message(RTM_GETNEIGH, 0, hop), &reply))
-		return;
-	neighbour_parse(reply, found);
-	free(reply);
-}
-
-void neighbour_solicit(struct nl_sock *netlink, const struct next_hop *hop)
-{
-	netlink_ask(netlink, neighbour_message(RTM_NEWNEIGH, NLM_F_CREATE, hop), NULL);
+	if (!netlink_ask(netlink, neighbour_message(RTM_GETNEIGH, 0, hop), &reply)) {
+		neighbour_parse(reply, found);
+		free(reply);
+	}
+	if (found->unconfirmed)
+		netlink_ask(netlink, neighbour_message(RTM_NEWNEIGH, NLM_F_CREATE, hop), NULL);
 }

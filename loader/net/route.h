@@ -27,11 +27,9 @@ int route_get(struct nl_sock *netlink, const struct xr_gid_entry *source,
 	      const union xr_gid *destination, struct next_hop *hop, __u8 *hop_limit);
 __u8 route_default_hop_limit(const struct xr_gid_entry *source);
 
-/* One that the cache lacks is unknown and unconfirmed. */
-void neighbour_get(struct nl_sock *netlink, const struct next_hop *hop, struct neighbour *found);
+/* Looks a neighbour up and, if it is unconfirmed, has the kernel ask as for its own traffic. */
+void neighbour_refresh(struct nl_sock *netlink, const struct next_hop *hop,
+		       struct neighbour *found);
 bool neighbour_parse(struct nlmsghdr *message, struct neighbour *neighbour);
-
-/* Has the kernel resolve or confirm a neighbour, as its own traffic would. */
-void neighbour_solicit(struct nl_sock *netlink, const struct next_hop *hop);
 
 #endif

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Address handles. Unlike an adapter's, they follow their source, route and neighbour for life. */
+#include <sys/timerfd.h>
 #include <time.h>
 
 #include "net/gid_scan.h"
@@ -7,6 +8,7 @@
 
 /* Long enough for the kernel's second solicitation to be answered. */
 #define NEIGHBOUR_WAIT_MS 1100
+#define SOLICIT_DELAY_MS 200
 
 static void apply_path(struct service *service, __u32 number, struct path path)
 {
@@ -178,9 +180,36 @@ void ahs_follow_routes(struct service *service)
 	}
 }
 
+/*
+ * The kernel sees none of our frames, and would never notice that a neighbour moved. Asking at once
+ * would refill the cache faster than `ip neighbour flush` can empty it.
+ */
+static void solicit_soon(struct service *service, __u32 number)
+{
+	const struct itimerspec soon = { .it_value.tv_nsec = SOLICIT_DELAY_MS * 1000000L };
+
+	if (place_next(service->unconfirmed_ahs, XR_PORT_AHS, 0) == XR_PORT_AHS)
+		timerfd_settime(service->solicit_timer, 0, &soon, NULL);
+	place_mark(service->unconfirmed_ahs, number);
+}
+
+/* Call when service->solicit_timer is readable. */
+void ahs_solicit(struct service *service)
+{
+	timerfd_settime(service->solicit_timer, 0, &(struct itimerspec){}, NULL);
+	FOR_EACH_PLACE(number, service->unconfirmed_ahs) {
+		struct neighbour neighbour;
+
+		place_free(service->unconfirmed_ahs, number);
+		if (service->next_hops[number].ifindex && service->state.port->link_up)
+			neighbour_refresh(service->netlink, &service->next_hops[number],
+					  &neighbour);
+	}
+}
+
 void ahs_follow_neighbour(struct service *service, const struct neighbour *neighbour)
 {
-	bool used = false;
+	bool noted = !neighbour->unconfirmed;
 
 	FOR_EACH_PLACE(number, service->ah_places) {
 		const struct next_hop *hop = &service->next_hops[number];
@@ -189,7 +218,9 @@ void ahs_follow_neighbour(struct service *service, const struct neighbour *neigh
 		if (hop->ifindex != neighbour->hop.ifindex ||
 		    !xr_gid_equal(&hop->address, &neighbour->hop.address))
 			continue;
-		used = true;
+		if (!noted)
+			solicit_soon(service, number);
+		noted = true;
 		if (neighbour->known) {
 			struct path path = { XR_ROUTE_WIRE, *hop, .hop_limit = ah->path_hop_limit };
 
@@ -197,8 +228,5 @@ void ahs_follow_neighbour(struct service *service, const struct neighbour *neigh
 			apply_path(service, number, path);
 		}
 	}
-	/* The kernel sees none of our frames, and would never notice that the neighbour moved. */
-	if (used && neighbour->unconfirmed && service->state.port->link_up)
-		neighbour_solicit(service->netlink, &neighbour->hop);
 	pthread_cond_broadcast(&service->neighbours_changed);
 }

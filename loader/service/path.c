@@ -34,9 +34,7 @@ static int find_wire_path(struct service *service, const struct xr_gid_entry *so
 	}
 	if (source->type == XR_GID_ROCE_V2)
 		path->hop_limit = hop_limit;
-	neighbour_get(service->netlink, &path->hop, &neighbour);
-	if (neighbour.unconfirmed)
-		neighbour_solicit(service->netlink, &path->hop);
+	neighbour_refresh(service->netlink, &path->hop, &neighbour);
 	/* A default GID spells its MAC, and its owner need not answer for it as an IPv6 address. */
 	if (neighbour.known)
 		memcpy(path->dmac, neighbour.mac, XR_MAC_LEN);

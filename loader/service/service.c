@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/timerfd.h>
 
 #include "log.h"
 #include "service/service.h"
@@ -20,6 +21,7 @@ struct service *service_new(void)
 	service->in_progress = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 	service->listener = -1;
 	service->mld = -1;
+	service->solicit_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	service->ledger = epoll_create1(EPOLL_CLOEXEC);
 	return service;
 }
@@ -30,6 +32,7 @@ int service_run(struct service *service)
 	enum {
 		LISTENER,
 		NETWORK,
+		SOLICIT,
 		QUERIER,
 		MODULE,
 		EXPORT
@@ -39,6 +42,7 @@ int service_run(struct service *service)
 		[NETWORK] = { service->notifications ? nl_socket_get_fd(service->notifications)
 						     : -1,
 			      POLLIN, 0 },
+		[SOLICIT] = { service->solicit_timer, POLLIN, 0 },
 		[QUERIER] = { service->mld, POLLIN, 0 },
 		[MODULE] = { service->rdma.watch ? nl_socket_get_fd(service->rdma.watch) : -1,
 			     POLLIN, 0 },
@@ -50,6 +54,8 @@ int service_run(struct service *service)
 	for (;;) {
 		if (sources[NETWORK].revents && network_follow(service))
 			break;
+		if (sources[SOLICIT].revents)
+			ahs_solicit(service);
 		if (sources[QUERIER].revents)
 			groups_answer_query(service);
 		if (sources[MODULE].revents || sources[EXPORT].revents)

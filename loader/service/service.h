@@ -77,6 +77,7 @@ struct service {
 	struct nl_sock *netlink;
 	struct nl_sock *notifications;
 	int mld;
+	int solicit_timer;
 	struct link nic;
 	struct link_hardware hardware;
 	struct send_probe probe;
@@ -90,6 +91,7 @@ struct service {
 	PLACES(context_places, XR_PORT_CONTEXTS);
 	PLACES(qp_places, XR_PORT_QPS);
 	PLACES(ah_places, XR_PORT_AHS);
+	PLACES(unconfirmed_ahs, XR_PORT_AHS); /* one for each neighbour to ask after */
 	PLACES(group_places, XR_PORT_GROUPS);
 	struct context contexts[XR_PORT_CONTEXTS];
 	struct group groups[XR_PORT_GROUPS];
@@ -169,6 +171,7 @@ void ahs_release(struct service *service, __u32 context);
 void ahs_adopt(struct service *service);
 void ahs_follow_gids(struct service *service);
 void ahs_follow_routes(struct service *service);
+void ahs_solicit(struct service *service);
 void ahs_follow_neighbour(struct service *service, const struct neighbour *neighbour);
 
 /* path.c */

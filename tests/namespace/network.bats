@@ -147,7 +147,7 @@ snooped() {
 	load_on 1 2
 	start_traffic 1 2
 
-	on 1 ip neighbour delete 10.0.0.2 dev eth0
+	on 1 ip neighbour flush all
 	on 1 ping -c 1 10.0.0.2
 	on 1 ping -c 1 -s 3000 fd00::2
 	finish_traffic
