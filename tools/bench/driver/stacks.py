@@ -8,6 +8,7 @@ from .lab import BUILD, NIC, PATIENCE, ROOT, UNDER_XROCE, Command, Failure, Lab,
 from .measure import Sample, ucx_perftest
 
 MPI_PROGRAM = BUILD / "xroce-bench-mpi"
+MPI_LOG = BUILD / "bench-mpi.log"
 REMOTE_SHELL = ROOT / "tests/stacks/remote-shell"
 # Starting a job takes the rest of a run.
 TIMED_SHARE = 0.4
@@ -52,7 +53,13 @@ def mpi_job(lab: Lab, wiring: Wiring, rank: Command) -> str:
             "--host", "localhost", "-n", 1, "taskset", "-c", lab.sender_cpu, *rank, ":",
             "--host", f"host{number}", "-n", 1, "taskset", "-c", lab.receiver_cpu, *rank,
             patience=PATIENCE + lab.seconds) as job:
-        return job.finish()
+        try:
+            return job.finish()
+        except Failure as failure:
+            # A rank's own complaint or backtrace comes well before mpirun's last lines.
+            job.errors.seek(0)
+            MPI_LOG.write_text(job.errors.read())
+            raise Failure(f"{failure}; see {MPI_LOG}") from None
 
 
 def mpi(lab: Lab, wiring: Wiring, traffic: Traffic) -> Sample:
