@@ -43,17 +43,22 @@ finish_streams() {
 	streams=()
 }
 
-# busy_hosts [LOAD-OPTION...]: host 1 has one stream to host 2 and one to itself.
-busy_hosts() {
-	two_hosts
-	on 1 xroce load eth0 "$@"
+# Gives host 1, which is loaded, one stream to host 2 and one to itself.
+keep_busy() {
 	load_on 2
 	note_idle_footprint
 	start_stream wire 1 2
 	start_stream local 1 1
 }
 
-# The end of a test that began with busy_hosts.
+# busy_hosts [LOAD-OPTION...]
+busy_hosts() {
+	two_hosts
+	on 1 xroce load eth0 "$@"
+	keep_busy
+}
+
+# The end of a test that kept host 1 busy.
 nothing_is_lost_or_leaked() {
 	finish_streams
 	eventually footprint_is "$IDLE_FOOTPRINT" || {
@@ -66,9 +71,14 @@ start_rogue() {
 	start rogue 1 "${UNPRIVILEGED[@]}" rogue "$@"
 }
 
+pid_of() {
+	# shellcheck disable=SC2154 # of tests/lib
+	echo "${job_pids[$1]}"
+}
+
 # cue JOB
 cue() {
-	kill -USR1 "${job_pids[$1]}"
+	kill -USR1 "$(pid_of "$1")"
 }
 
 # await JOB PATTERN: gives up at once if the job has ended without printing it.
@@ -113,6 +123,10 @@ find_maps() {
 		maps[$name]=$id
 	done < <(bpftool prog show id "$(receive_program 1)" | grep -oP 'map_ids \K\S+' | tr , '\n' |
 		xargs -n 1 bpftool map show id | awk -F '[: ]+' '/name xr_/ { print $1, $4 }')
+}
+
+map_id() {
+	echo "${maps[$1]}"
 }
 
 # What host 1's port takes up in its service and in the kernel.

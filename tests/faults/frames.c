@@ -131,7 +131,7 @@ static void build(struct frame *frame, uint32_t qpn, uint32_t payload)
 	put(frame, (0x64 + immediate) << 24 | pad << 20 | 0xffff, 4);
 	put(frame, qpn, 4);
 	put(frame, random_below(1 << 24), 4);
-	put(frame, QKEY, 4);
+	put(frame, FUZZ_QKEY, 4);
 	put(frame, random_below(1 << 24), 4);
 	random_fill(&frame->bytes[frame->length], body);
 	frame->icrc = frame->length + body;
@@ -173,7 +173,7 @@ static void expect_sound(const struct frame *frame, struct endpoint *endpoint,
 	assert_int_equal(__builtin_bswap32(field(frame, end)), icrc_of(frame, end));
 	assert_int_equal(field(frame, frame->bth) & 0xfe0f7fff, 0x64007fff);
 	assert_int_equal(field(frame, frame->bth + 4) & 0xffffff, endpoint->qp->qp_num);
-	assert_int_equal(field(frame, frame->bth + 12), QKEY);
+	assert_int_equal(field(frame, frame->bth + 12), FUZZ_QKEY);
 	assert_int_equal(field(frame, frame->bth + 16) & 0xffffff, wc->src_qp);
 	assert_memory_equal(&endpoint->slots[wc->wr_id][GRH_SIZE], &frame->bytes[payload], length);
 	assert_int_equal(endpoint->slots[wc->wr_id][wc->byte_len], UNTOUCHED);
@@ -197,16 +197,13 @@ static bool inject(int program, const struct frame *frame)
 
 static void fuzz(char **arguments)
 {
-	struct ibv_context *context = open_first_device();
 	/* With few receives posted XDP checks the ICRC, and with many the library does. */
-	struct endpoint *endpoints[] = { endpoint_open(context), endpoint_open(context) };
+	struct endpoint *endpoints[] = { open_target(1), open_target(DEFAULT_DEPTH) };
 	int program = bpf_prog_get_fd_by_id(number(arguments[1]));
 	unsigned long delivered = 0, dropped = 0, passed = 0;
 	static struct frame frame;
 
 	assert_return_code(program, errno);
-	post_receives(endpoints[0], 1);
-	post_receives(endpoints[1], DEFAULT_DEPTH);
 	for (uint32_t round = number(arguments[0]); round--;) {
 		struct endpoint *endpoint = endpoints[one_in(2)];
 		uint32_t payload = random_below(one_in(2) ? 16 : PORT_MTU + 32);

@@ -57,15 +57,19 @@ static union xr_arguments plausible_arguments(const struct session *session, uin
 	return arguments;
 }
 
+static bool is_slow(uint32_t operation)
+{
+	return operation == XR_GROW_RING || operation == XR_CREATE_CHANNEL ||
+	       operation == XR_REPORT;
+}
+
 static struct xr_control_request random_request(const struct session *session)
 {
 	struct xr_control_request request = { .version = XR_CONTROL_VERSION };
 
-	/* These wait for the kernel, and would take all the time. */
 	do
 		request.operation = random_below(XR_OPERATION_COUNT + 1);
-	while ((request.operation == XR_GROW_RING || request.operation == XR_CREATE_CHANNEL) &&
-	       !one_in(8));
+	while (is_slow(request.operation) && !one_in(8));
 	request.arguments = plausible_arguments(session, request.operation);
 	if (one_in(32))
 		random_fill(&request.arguments, sizeof(request.arguments));

@@ -29,7 +29,7 @@ static struct xr_request random_request(const struct fuzzer *fuzzer)
 		/* The lowest handles are those of the programs that came first. */
 		.ah = one_in(16) ? random_below(8) : PICK(fuzzer->ahs),
 		.dest_qpn = PICK(fuzzer->destinations),
-		.qkey = QKEY,
+		.qkey = FUZZ_QKEY,
 		.payload_line = mrand48(),
 		.length = one_in(2) ? 0 : random_below(PORT_MTU + 16),
 		.flags = mrand48() | (one_in(16) ? 0 : XR_HAS_CRC),

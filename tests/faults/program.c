@@ -17,6 +17,16 @@ bool was_cued(void)
 	return sigtimedwait(&cue, NULL, &(struct timespec){ 0 }) > 0;
 }
 
+struct endpoint *open_target(int receives)
+{
+	struct endpoint *endpoint = endpoint_open(open_first_device());
+	struct ibv_qp_attr attr = { .qkey = FUZZ_QKEY };
+
+	assert_ok(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_QKEY));
+	post_receives(endpoint, receives);
+	return endpoint;
+}
+
 uint32_t number(const char *text)
 {
 	return strtoul(text, NULL, 0);

@@ -10,6 +10,9 @@
 /* Where the hosts of tests/lib have their IPv4 address. */
 #define IPV4_GID_INDEX 1
 
+/* Not that of tests/traffic: with it, a mutated QP number could lawfully reach a stream. */
+#define FUZZ_QKEY 0x6eddccbb
+
 struct mode {
 	const char *name;
 	void (*run)(char **arguments);
@@ -23,6 +26,9 @@ extern const struct mode modes[];
 /* Prints the line, and waits for SIGUSR1. */
 void await_cue(const char *line);
 bool was_cued(void);
+
+/* On the first device, with FUZZ_QKEY and so many receives posted. */
+struct endpoint *open_target(int receives);
 
 uint32_t number(const char *text);
 uint32_t random_below(uint32_t limit);

@@ -54,7 +54,9 @@ struct raw raw_open(void)
 
 uint32_t raw_qp(const struct raw *raw)
 {
-	struct xr_qp_settings settings = { .set = XR_SET_QKEY, .state = XR_QP_RTS, .qkey = QKEY };
+	struct xr_qp_settings settings = { .set = XR_SET_QKEY,
+					   .state = XR_QP_RTS,
+					   .qkey = FUZZ_QKEY };
 
 	settings.qpn = raw_call(raw->control, XR_CREATE_QP, (union xr_arguments){}).result.qp.qpn;
 	raw_call(raw->control, XR_MODIFY_QP, (union xr_arguments){ .qp = settings });

@@ -22,7 +22,7 @@ struct raw raw_open(void);
 int raw_try(int control, enum xr_operation operation, union xr_arguments arguments);
 struct xr_call raw_call(int control, enum xr_operation operation, union xr_arguments arguments);
 
-/* In RTS, with QKEY, on the first receive queue and CQ. */
+/* In RTS, with FUZZ_QKEY, on the first receive queue and CQ. */
 uint32_t raw_qp(const struct raw *raw);
 struct xr_av raw_vector(const char *address);
 uint32_t raw_ah(const struct raw *raw, const char *address);

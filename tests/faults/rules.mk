@@ -17,8 +17,7 @@ $(BUILD)/tests/faults/neighbour.bpf.o: tests/faults/neighbour.bpf.c
 
 fault-programs: all $(FAULT_PROGRAMS) $(BUILD)/tests/traffic/traffic
 test-programs: fault-programs
-guest-programs: $(BUILD)/tests/faults/neighbour.bpf.o
-sanitized-programs: $(BUILD)/xroce
+guest-programs: $(BUILD)/tests/faults/neighbour.bpf.o $(BUILD)/tests/traffic/traffic
 
 # The fuzzers of `make test` for FUZZ_SCALE times as long, and a kill at every step of a load.
 FUZZ_SCALE ?= 100

@@ -174,11 +174,10 @@ static void destroy_on_cue(char **arguments)
 /* Prints "from QPN" whenever the sender changes. */
 static void witness(char **arguments __attribute__((unused)))
 {
-	struct endpoint *endpoint = endpoint_open(open_first_device());
+	struct endpoint *endpoint = open_target(DEFAULT_DEPTH);
 	uint32_t last = 0;
 	struct ibv_wc wc;
 
-	post_receives(endpoint, DEFAULT_DEPTH);
 	printf("qpn %u\n", endpoint->qp->qp_num);
 	for (bool more = true; more; usleep(1000)) {
 		more = !was_cued();

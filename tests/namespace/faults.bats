@@ -52,7 +52,7 @@ STEP_CALLS=bpf,bind,listen,sendmsg,sendto,ioctl,capset,shutdown,clone,clone3
 traced_load() {
 	start load 1 strace -o trace -e "$STEP_CALLS" "$@" xroce load --foreground eth0
 	eventually has_printed_or_ended load '^xroce0 '
-	has_ended load || kill -KILL "$(pgrep -P "${job_pids[load]}")" || true
+	has_ended load || kill -KILL "$(pgrep -P "$(pid_of load)")" || true
 	finish load >/dev/null 2>&1 || true
 }
 

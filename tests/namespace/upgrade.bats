@@ -5,12 +5,12 @@ load ../faults/faults
 
 # The programs that use host 1's port.
 program_ids() {
-	bpftool --json prog show | jq ".[] | select(any(.map_ids[]?; . == ${maps[xr_port]})) | .id"
+	bpftool --json prog show | jq ".[] | select(any(.map_ids[]?; . == $(map_id xr_port))) | .id"
 }
 
 # set_byte MAP KEY OFFSET VALUE: in one of host 1's arrays, as another release would have it.
 set_byte() {
-	local entry=(id "${maps[$1]}" key "$2" 0 0 0) bytes
+	local entry=(id "$(map_id "$1")" key "$2" 0 0 0) bytes
 
 	mapfile -t bytes < <(bpftool --json map lookup "${entry[@]}" | jq -r '.value[]')
 	bytes[$3]=$4
@@ -80,7 +80,7 @@ set_byte() {
 	set_byte xr_contexts 1 20 98
 	set_byte xr_contexts 1 22 97
 	run -1 on 1 xroce upgrade
-	one_line_says "process ${job_pids[wire-sender]} " 'ring layout version 98' 'control version 97'
+	one_line_says "process $(pid_of wire-sender) " 'ring layout version 98' 'control version 97'
 
 	[[ $(receive_program 1) == "$program" && $(service_pid 1) == "$service" ]]
 	nothing_is_lost_or_leaked

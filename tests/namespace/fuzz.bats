@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Seeded fuzzing beside another user's streams. `make fuzz` runs it for longer, with a new seed.
+
+load ../faults/faults
+
+rounds() {
+	echo $(($1 * ${FUZZ_SCALE:-1}))
+}
+
+drops() {
+	on 1 xroce stats --json | jq '.[0] | (.drops | add) + .rx_cnps'
+}
+
+@test "fuzz: the frame parser delivers what is sound, and counts or passes on the rest" {
+	busy_hosts --roce-v1
+
+	run -0 on 1 xroce run frames fuzz "$(rounds 100000)" "$(receive_program 1)"
+	echo "seed $SEED: $output"
+	read -r _ delivered _ dropped _ passed <<<"$output"
+	((delivered && dropped && passed && dropped == $(drops)))
+	nothing_is_lost_or_leaked
+}
+
+@test "fuzz: scribbled rings and rubbish doorbells neither forge, read nor stop others' traffic" {
+	# Unpaced, any sender can overrun a veth.
+	busy_hosts --rate 50M
+	for host in 1 2; do
+		start_verbs "witness$host" "$host" tenant witness
+	done
+	victim=$(qpn_of local-receiver)
+
+	run -0 as_user 1 rogue fuzz-rings "$(rounds 30000)" "$victim" \
+		"$(qpn_of witness1)" "$(qpn_of witness2)"
+	echo "seed $SEED: $output"
+	read -r _ rogue _ <<<"$output"
+	for host in 1 2; do
+		cue "witness$host"
+		finish "witness$host"
+		[[ $(grep ^from "witness$host.log") == "from $rogue" ]]
+	done
+	(($(counter 1 bad_doorbell) > 0))
+	listing_shows 1 qp "map(select(.qpn == $victim) | .drops | add - .bad_qkey) == [0]"
+	nothing_is_lost_or_leaked
+}
+
+@test "fuzz: control requests reach nobody else's objects, in a service built with sanitizers" {
+	two_hosts
+	start service 1 "$BUILD/san/xroce" load --foreground eth0
+	await service 'xroce0 loaded'
+	keep_busy
+
+	echo "seed $SEED"
+	as_user 1 rogue fuzz-control "$(rounds 5000)" "$(qpn_of local-receiver)"
+	nothing_is_lost_or_leaked
+	on 1 xroce unload eth0
+	finish service
+}
