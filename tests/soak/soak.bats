@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# `make soak`. Host 1's service runs throughout, while programs come, go and are killed. Host 2's is
+# upgraded, killed and adopted. Four checked streams run from start to end.
+
+load ../faults/faults
+
+# Of growth after the first fifth of the run, in each process.
+ALLOWANCE_KB=1024
+
+disturb() {
+	SEED=$((SEED + round)) verbs 1 tenant massacre 10.0.0.1 10
+	on 1 xroce stats --json >/dev/null
+	((round % 2)) || kill_service 2
+	on 2 xroce upgrade >/dev/null 2>&1
+	((++round))
+}
+
+disturb_until() {
+	while ((SECONDS < $1)); do
+		disturb
+	done
+}
+
+memory_kb() {
+	awk '/^RssAnon/ { print $2 }' "/proc/$1/status"
+}
+
+@test "traffic and churn for ${SOAK_SECONDS:=600} s leave memory flat" {
+	local -A watched warm
+	local start=$SECONDS round=0 name
+
+	busy_hosts
+	start_stream back 2 1
+	start_stream group 2 1 239.1.2.3
+	start_verbs churn 1 tenant churn 10.0.0.1
+	watched[service]=$(service_pid 1)
+	for name in churn {wire,local,back,group}-{sender,receiver}; do
+		watched[$name]=$(pid_of "$name")
+	done
+
+	disturb_until $((start + SOAK_SECONDS / 5))
+	for name in "${!watched[@]}"; do
+		warm[$name]=$(memory_kb "${watched[$name]}")
+	done
+	disturb_until $((start + SOAK_SECONDS))
+	echo "seed $SEED, $round rounds of disturbance"
+	for name in "${!watched[@]}"; do
+		kb=$(memory_kb "${watched[$name]}")
+		echo "$name: ${warm[$name]} kB, then $kb kB"
+		((kb <= warm[$name] + ALLOWANCE_KB))
+	done
+	cue churn
+	finish churn
+	nothing_is_lost_or_leaked
+}
+
+teardown() {
+	[[ -z ${BATS_TEST_COMPLETED-} ]] || : >"$STAGE/transcript"
+	end_test
+}
