@@ -5,6 +5,7 @@
 #include "deliver.bpf.h"
 #include "ethernet.bpf.h"
 #include "frame.bpf.h"
+#include "sidr.bpf.h"
 
 /* Behind libxdp's dispatcher: after filters, and what we pass goes on to the next program. */
 struct {
@@ -63,11 +64,19 @@ XR_INLINE bool destination_is_ours(struct packet *packet)
 }
 
 /* Lower numbers belong to Soft-RoCE or to an adapter's own engine on the same NIC. */
-XR_INLINE bool qpn_is_ours(const struct packet *packet, __u32 qpn)
+XR_INLINE bool qpn_is_ours(const struct packet *packet, __u32 qpn, __u32 bth_offset)
 {
+	struct xr_slot *slot = &packet->receiver->datagram.slot;
+
 	if (packet->group)
 		return qpn == XR_MULTICAST_QPN;
-	return (qpn >= XR_FIRST_QPN && qpn != XR_MULTICAST_QPN) || find_qp(qpn);
+	if (qpn >= XR_FIRST_QPN && qpn != XR_MULTICAST_QPN)
+		return true;
+	if (qpn != XR_GSI_QPN)
+		return find_qp(qpn);
+	slot->qpn =
+		steer_mad(packet->frame, bth_offset, &packet->receiver->destination, &slot->grh);
+	return slot->qpn;
 }
 
 /* The packet ends where its network header says, which a multi-buffer frame may put in a fragment.
@@ -91,7 +100,7 @@ XR_INLINE int parse_transport(struct packet *packet, const void *after_network,
 	if ((void *)(&transport->bth + 1) > end)
 		return XR_DROP_malformed;
 	slot->qpn = bpf_ntohl(transport->bth.dest_qpn) & XR_24_BITS;
-	if (!qpn_is_ours(packet, slot->qpn))
+	if (!qpn_is_ours(packet, slot->qpn, (void *)transport - data))
 		return NOT_OURS;
 	if (transport->bth.opcode == XR_OPCODE_CNP)
 		return CONGESTION_NOTICE;

@@ -83,6 +83,15 @@ MAP_OF_MAPS(xr_channels, BPF_MAP_TYPE_HASH_OF_MAPS, struct xr_channel_key, struc
 	    XR_PORT_CHANNELS);
 PER_CPU(xr_counters, struct xr_counters);
 MAP_OF_MAPS(xr_capture, BPF_MAP_TYPE_ARRAY_OF_MAPS, __u32, struct ring_buffer_map, 1);
+MAPPED_ARRAY(xr_sidr_ports, struct xr_sidr_port, XR_SIDR_PORTS);
+
+/* Anyone on the network can add to this, so the oldest make way. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, XR_PORT_QPS);
+	__type(key, struct xr_asker);
+	__type(value, struct xr_asked);
+} xr_sidr_asked SEC(".maps");
 
 #define HOLD_MAP(name) asm volatile("" : : "r"(&xr_##name));
 

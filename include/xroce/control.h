@@ -47,6 +47,12 @@ enum xr_operation {
 	/* For anyone. Replies with the RDMA core's index; EOPNOTSUPP unless that is the source. */
 	XR_FIND_GID,
 
+	/* On the connection's context, for librdmacm's UDP port space. */
+	XR_BIND, /* replies with the port */
+	XR_LISTEN,
+	XR_SEND_SIDR_REQUEST, /* these two take the private data as an attachment */
+	XR_SEND_SIDR_REPLY,
+
 	XR_OPERATION_COUNT
 };
 
@@ -94,12 +100,35 @@ struct xr_qp_settings {
 	__u8 block_own_multicast;
 };
 
+struct xr_bind {
+	union xr_gid address; /* zero for any of those families */
+	__u32 qpn;
+	__u16 port; /* 0 for any that is free */
+	__u8 families;
+};
+
+struct xr_sidr_message {
+	__u32 ah;
+	__u32 qpn; /* of a request, the bound one; of a reply, the answer */
+	__u32 qkey; /* these three in a reply */
+	__be32 request_id;
+	__u8 rejects;
+	__u16 port; /* that a request asks for */
+};
+
+/* Follows the request in the same message. */
+struct xr_attachment {
+	__u8 bytes[sizeof(((struct xr_sidr_request *)0)->private_data)];
+};
+
 union xr_arguments {
 	__u8 bytes[56];
 	__u32 number; /* of a report, channel, QP or AH; a P_Key; ring blocks; whether to force */
 	struct xr_context_claim claim;
 	struct xr_qp_settings qp;
 	struct xr_av av;
+	struct xr_bind bind;
+	struct xr_sidr_message sidr;
 	struct xr_gid_entry gid; /* to find, by GID, type and any ifindex but 0 */
 	struct {
 		__u32 number;

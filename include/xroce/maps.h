@@ -8,6 +8,7 @@
 
 #include <xroce/ah.h>
 #include <xroce/counters.h>
+#include <xroce/sidr.h>
 
 /* Covers this file, counters.h and the structures that they embed. */
 #define XR_MAPS_VERSION 1
@@ -25,7 +26,9 @@
 	X(recv_rings)                                                                              \
 	X(channels)                                                                                \
 	X(counters)                                                                                \
-	X(capture)
+	X(capture)                                                                                 \
+	X(sidr_ports)                                                                              \
+	X(sidr_asked)
 
 #define XR_MAP_ENUMERATOR(name) XR_MAP_##name,
 
@@ -168,7 +171,9 @@ struct xr_qp {
 	__u16 receive_queue; /* these two index the context's send ring */
 	__u16 receive_cq;
 	bool block_own_multicast;
+	bool has_been_in_rts;
 	__u32 uses; /* of this place, so that numbers are slow to come round again */
+	struct xr_binding binding;
 
 	__u32 psn XR_LINE_ALIGNED;
 	__u64 tx_messages;

@@ -106,6 +106,7 @@ struct xr_call {
 	enum xr_operation operation;
 	union xr_arguments arguments;
 	struct xr_descriptors given;
+	struct xr_attachment *attachment;
 
 	union xr_arguments result;
 	struct xr_descriptors passed; /* the caller's to close */
@@ -118,9 +119,10 @@ XR_INLINE int xr_call(int fd, struct xr_call *call)
 	struct xr_control_request request = { XR_CONTROL_VERSION, call->operation,
 					      call->arguments };
 	struct xr_control_reply reply = { 0 };
-	struct iovec out = { &request, sizeof(request) };
+	struct iovec out[] = { { &request, sizeof(request) },
+			       { call->attachment, sizeof(*call->attachment) } };
 	struct iovec in[] = { { &reply, sizeof(reply) }, { call->info, sizeof(*call->info) } };
-	ssize_t length = xr_send(fd, &out, 1, &call->given);
+	ssize_t length = xr_send(fd, out, call->attachment ? 2 : 1, &call->given);
 
 	/* A service that turns a connection away says why before it closes. */
 	if (!length || length == -EPIPE)

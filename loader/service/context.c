@@ -83,7 +83,7 @@ static void dismantle(struct service *service, __u32 number, struct user *user)
 }
 
 /* The tap's ifindex names its context, and is new each time: old taps may still be held. */
-static int next_tap_ifindex(struct xr_port *port, __u32 number)
+int next_tap_ifindex(struct xr_port *port, __u32 number)
 {
 	const __u32 rounds = INT32_MAX / XR_PORT_CONTEXTS - 1;
 

@@ -77,6 +77,10 @@ int qp_modify(struct service *service, struct client *client, struct exchange *e
 	if ((settings->set & XR_SET_QKEY) && (settings->qkey & XR_QKEY_CONTROLLED) &&
 	    !proves_net_raw(service, &exchange->given))
 		return -EPERM;
+	/* It has QP 1's Q_Key, with which it could send any MAD. */
+	if (qp->binding.port && settings->state == XR_QP_RTS)
+		return -EPERM;
+	qp->has_been_in_rts |= settings->state == XR_QP_RTS;
 	if (settings->set & XR_SET_QKEY)
 		qp->qkey = settings->qkey;
 	if (settings->set & XR_SET_PSN)
@@ -146,7 +150,7 @@ void qps_adopt(struct service *service)
 
 		if (place < SPECIAL_QPS)
 			place_mark(service->qp_places, place);
-		if (qp->qpn && user) {
+		if (qp->qpn && user && place >= SPECIAL_QPS) {
 			place_mark(service->qp_places, place);
 			user->holds[QPS]++;
 		} else if (qp->context) {

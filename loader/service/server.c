@@ -24,6 +24,7 @@ enum caller {
 static const struct {
 	operation_t *run;
 	enum caller caller;
+	bool has_attachment;
 } operations[XR_OPERATION_COUNT] = {
 	[XR_QUERY_PORT] = { query_port, ANYONE },
 	[XR_REPORT] = { query_report, ANYONE },
@@ -45,6 +46,10 @@ static const struct {
 	[XR_CAPTURE] = { capture_start, ROOT },
 	[XR_UNLOAD] = { unload, ROOT },
 	[XR_HAND_OVER] = { hand_over, ROOT },
+	[XR_BIND] = { sidr_bind, CONTEXT_HOLDER },
+	[XR_LISTEN] = { sidr_listen, CONTEXT_HOLDER },
+	[XR_SEND_SIDR_REQUEST] = { sidr_request, CONTEXT_HOLDER, true },
+	[XR_SEND_SIDR_REPLY] = { sidr_reply, CONTEXT_HOLDER, true },
 	[XR_FIND_GID] = { rdma_find_gid, ANYONE },
 };
 
@@ -85,6 +90,9 @@ static int run(struct client *client, const struct xr_control_request *request, 
 	if (length >= (ssize_t)sizeof(request->version) && request->version != XR_CONTROL_VERSION &&
 	    request->operation != XR_HAND_OVER)
 		return -EPROTONOSUPPORT;
+	if (length >= (ssize_t)sizeof(*request) && request->operation < XR_OPERATION_COUNT &&
+	    operations[request->operation].has_attachment)
+		length -= sizeof(exchange->attachment);
 	if (length != sizeof(*request))
 		return -EPROTO;
 	if (request->operation >= XR_OPERATION_COUNT)
@@ -153,9 +161,10 @@ static int answer(struct client *client, const struct xr_control_request *reques
 static bool serve_request(struct client *client)
 {
 	struct xr_control_request request = {};
-	struct iovec part = { &request, sizeof(request) };
 	struct exchange exchange = {};
-	ssize_t length = xr_receive(client->socket, &part, 1, &exchange.given);
+	struct iovec parts[] = { { &request, sizeof(request) },
+				 { &exchange.attachment, sizeof(exchange.attachment) } };
+	ssize_t length = xr_receive(client->socket, parts, XR_ARRAY_SIZE(parts), &exchange.given);
 	int error;
 
 	if (length < 0)

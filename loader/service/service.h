@@ -62,6 +62,13 @@ struct rdma_source {
 	__u16 pkeys[XR_MAX_PKEYS]; /* as last exported */
 };
 
+/* The service's own means to send, made when first needed. */
+struct gsi {
+	__u32 context;
+	struct tap tap;
+	struct xr_send_ring *ring;
+};
+
 struct service {
 	pthread_mutex_t lock;
 	pthread_cond_t neighbours_changed;
@@ -72,6 +79,7 @@ struct service {
 	int listener;
 	int ledger; /* see loan.c */
 	bool capture_taken;
+	struct gsi gsi;
 	pid_t responder; /* to pings; 0 for none */
 
 	struct nl_sock *netlink;
@@ -112,6 +120,7 @@ struct client {
 /* One request and its reply. */
 struct exchange {
 	union xr_arguments arguments;
+	struct xr_attachment attachment;
 	struct xr_descriptors given;
 	union xr_arguments result;
 	struct xr_descriptors passed; /* closed once sent */
@@ -147,6 +156,7 @@ int loan_record(int ledger, int fd, uid_t uid, enum resource resource, unsigned 
 
 /* context.c */
 operation_t context_open, context_resume;
+int next_tap_ifindex(struct xr_port *port, __u32 number);
 void context_close(struct service *service, __u32 number);
 void contexts_adopt(struct service *service);
 bool contexts_reap_orphans(struct service *service);
@@ -189,6 +199,13 @@ void groups_release(struct service *service, __u32 context);
 void groups_adopt(struct service *service);
 void groups_follow_gids(struct service *service);
 void groups_answer_query(struct service *service);
+
+/* sidr.c */
+operation_t sidr_bind, sidr_listen, sidr_request, sidr_reply;
+
+/* gsi.c */
+int gsi_send(struct service *service, const struct xr_ah *path, __u32 dest_qpn,
+	     const struct xr_mad *mad);
 
 /* gids.c */
 void gids_refresh(struct service *service);

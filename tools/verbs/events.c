@@ -20,14 +20,20 @@ int flag_open(struct flag *flag)
 	return flag->fd < 0 ? errno : 0;
 }
 
-void flag_set(struct context *context, struct flag *flag, bool raised)
+void flag_store(struct flag *flag, bool raised)
 {
 	eventfd_t count = 1;
 
-	if (flag->raised == raised || context->inherited)
+	if (flag->raised == raised)
 		return;
 	flag->raised = raised;
 	syscall(raised ? SYS_write : SYS_read, flag->fd, &count, sizeof(count));
+}
+
+void flag_set(struct context *context, struct flag *flag, bool raised)
+{
+	if (!context->inherited)
+		flag_store(flag, raised);
 }
 
 /* Programs expect a read(), which resumes after a handler with SA_RESTART; poll() never does. */

@@ -64,6 +64,7 @@ int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigned int i
 
 /* events.c */
 int flag_open(struct flag *flag);
+void flag_store(struct flag *flag, bool raised);
 void flag_set(struct context *context, struct flag *flag, bool raised); /* locked */
 int wait_for_event(int fd);
 void wait_for_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acked,

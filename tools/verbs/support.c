@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,6 +28,18 @@ void pause_ns(uint64_t duration)
 	}
 	while (now_ns() < end)
 		cpu_relax();
+}
+
+int start_quiet_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	sigset_t all, before;
+	int error;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	error = pthread_create(thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return error;
 }
 
 static __attribute__((format(printf, 1, 0))) void print(const char *format, va_list arguments)
@@ -64,14 +77,15 @@ void debug(const char *format, ...)
 void *real_symbol(const char *name, void **cache)
 {
 	void *symbol = __atomic_load_n(cache, __ATOMIC_ACQUIRE);
+	bool cm = !strncmp(name, "rdma_", strlen("rdma_"));
 	void *library;
 
 	if (symbol)
 		return symbol;
-	library = dlopen("libibverbs.so.1", RTLD_LAZY);
+	library = dlopen(cm ? "librdmacm.so.1" : "libibverbs.so.1", RTLD_LAZY);
 	symbol = library ? dlsym(library, name) : NULL;
 	if (!symbol) {
-		warn("%s; install libibverbs1", dlerror());
+		warn("%s; install %s", dlerror(), cm ? "librdmacm1" : "libibverbs1");
 		abort();
 	}
 	__atomic_store_n(cache, symbol, __ATOMIC_RELEASE);

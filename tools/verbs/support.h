@@ -4,6 +4,7 @@
 #define XROCE_VERBS_SUPPORT_H
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -86,6 +87,9 @@ XR_INLINE int fail(int error)
 void close_if_open(int *fd);
 void pause_ns(uint64_t duration);
 
+/* One that takes none of the program's signals. */
+int start_quiet_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
 /* Prints only when XROCE_LOG is set. */
 void debug(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -102,7 +106,7 @@ void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 void *real_symbol(const char *name, void **cache);
 
-/* libibverbs' own version of a function, for objects of other devices. */
+/* libibverbs' or librdmacm's own version of a function, for objects of other devices. */
 #define REAL(function)                                                                             \
 	({                                                                                         \
 		static void *cache;                                                                \

@@ -4,7 +4,6 @@
  * port's changes into events, and finds the next service. It sleeps while there is none of that.
  */
 #include <poll.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/timerfd.h>
 
@@ -189,17 +188,13 @@ static void *watch(void *argument)
 int watcher_start(struct context *context)
 {
 	struct watcher *watcher = &context->watcher;
-	sigset_t all, before;
 	int error;
 
 	note_port(watcher, &context->port);
 	watcher->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (watcher->timer_fd < 0)
 		return errno;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&watcher->thread, NULL, watch, context);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	error = start_quiet_thread(&watcher->thread, watch, context);
 	watcher->running = !error;
 	return error;
 }
