@@ -28,6 +28,7 @@ static int listen_on(struct id *id, int backlog)
 	}
 	id->backlog = backlog > 0 ? XR_MIN(backlog, MAX_BACKLOG) : MAX_BACKLOG;
 	id->state = ID_LISTENING;
+	debug("listening on port %u", id->local.port);
 	return 0;
 }
 

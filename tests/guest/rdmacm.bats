@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# udaddy and mckey on xroce, against the kernel's own connection manager over Soft-RoCE.
+
+load guest
+load ../lib/rdmacm
+
+setup_file() {
+	begin_file
+	modprobe rdma_ucm
+	chmod 666 /dev/infiniband/rdma_cm
+	cable_to_soft_roce
+	load_on 1
+}
+
+kernel_listens() {
+	[[ $(rdma resource show cm_id) == *LISTEN* ]]
+}
+
+start_kernel_udaddy() {
+	start kernel 2 udaddy "$@"
+	eventually kernel_listens
+}
+
+@test "udaddy, Soft-RoCE as server" {
+	start_kernel_udaddy -b fd00::2
+	verbs 1 udaddy -s fd00::2
+	completes kernel
+}
+
+@test "udaddy, xroce as server" {
+	start_udaddy 1
+	program 2 udaddy -s 10.0.0.1
+	completes server
+}
+
+@test "the kernel's answer for a port without a listener arrives" {
+	run ! verbs 1 udaddy -s 10.0.0.2
+	output_has 'UNREACHABLE, error: 1$'
+}
+
+# Soft-RoCE's attach opens no Ethernet filter for an IPv4 group, but a veth has none.
+@test "mckey in both directions" {
+	local job
+
+	start kernel_receiver 2 mckey -m 239.1.2.3 -b 10.0.0.2
+	start_mckey receiver 1 -m 239.1.2.4 -b 10.0.0.1
+	start_cm sender 1 mckey -m 239.1.2.3 -b 10.0.0.1 -s -o
+	program 2 mckey -m 239.1.2.4 -b 10.0.0.2 -s -o
+	for job in sender receiver kernel_receiver; do
+		completes "$job"
+	done
+}
+
+@test "on a NIC with both, Soft-RoCE keeps its QP 1, its ports and the TCP port space" {
+	load_on 2
+	start_kernel_udaddy
+	run ! verbs 2 udaddy
+	output_has 'Address already in use'
+	verbs 1 udaddy -s 10.0.0.2
+	completes kernel
+
+	start kernel 2 xroce run rping -s -C 1
+	eventually kernel_listens
+	on 2 timeout "$PATIENCE" xroce run rping -c -a 10.0.0.2 -C 1 -V
+	finish kernel
+	on 2 xroce unload eth0
+}
+
+@test "under xroce run, an address that only Soft-RoCE has is left to it" {
+	ip link add spare up type veth
+	on 2 xroce load spare
+	start kernel 2 xroce run udaddy
+	eventually kernel_listens
+	verbs 1 udaddy -s 10.0.0.2
+	completes kernel
+
+	start_udaddy 1
+	on 2 timeout "$PATIENCE" xroce run udaddy -s 10.0.0.1
+	completes server
+	on 2 xroce unload spare
+	ip link delete spare
+}

@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * What udaddy and mckey leave untried, with both ends on the host 10.0.0.1. Run it unprivileged
+ * under `xroce run`; an argument selects cases by pattern.
+ */
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <poll.h>
+
+#include <rdma/rdma_verbs.h>
+
+#include <xroce/ring.h>
+#include <xroce/transport.h>
+
+#include "../verbs/fixture/check.h"
+
+#define HOST "10.0.0.1"
+#define PORT 7000
+#define REQUEST_DATA 180
+#define REPLY_DATA 136
+
+#define CASE(name) static void name(void **state __attribute__((unused)))
+#define assert_fails(call, error)                                                                  \
+	do {                                                                                       \
+		assert_int_equal(call, -1);                                                        \
+		assert_int_equal(errno, error);                                                    \
+	} while (0)
+
+static struct rdma_event_channel *servers, *clients;
+
+static struct sockaddr *address(const char *text, uint16_t port)
+{
+	static struct sockaddr_in name;
+
+	name = (struct sockaddr_in){ AF_INET, htons(port), { inet_addr(text) }, { 0 } };
+	return (struct sockaddr *)&name;
+}
+
+static bool is_readable(const struct rdma_event_channel *channel, int wait_ms)
+{
+	return poll(&(struct pollfd){ channel->fd, POLLIN, 0 }, 1, wait_ms) == 1;
+}
+
+static struct rdma_cm_event *expect(struct rdma_event_channel *channel,
+				    enum rdma_cm_event_type type, int status)
+{
+	struct rdma_cm_event *event;
+
+	assert_true(is_readable(channel, PATIENCE_SECONDS * 1000));
+	assert_ok(rdma_get_cm_event(channel, &event));
+	assert_string_equal(rdma_event_str(event->event), rdma_event_str(type));
+	assert_int_equal(event->status, status);
+	if (event->listen_id)
+		defer(rdma_destroy_id, event->id);
+	defer(rdma_ack_cm_event, event);
+	return event;
+}
+
+static struct rdma_cm_id *new_id(struct rdma_event_channel *channel)
+{
+	struct rdma_cm_id *id;
+
+	assert_ok(rdma_create_id(channel, &id, NULL, RDMA_PS_UDP));
+	defer(rdma_destroy_id, id);
+	return id;
+}
+
+static struct rdma_cm_id *listening(struct rdma_cm_id *id, int backlog)
+{
+	assert_ok(rdma_bind_addr(id, address(HOST, PORT)));
+	assert_ok(rdma_listen(id, backlog));
+	return id;
+}
+
+static struct rdma_cm_id *routed(void)
+{
+	struct rdma_cm_id *id = new_id(clients);
+
+	assert_ok(rdma_resolve_addr(id, NULL, address(HOST, PORT), 1000));
+	expect(clients, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+	assert_ok(rdma_resolve_route(id, 1000));
+	expect(clients, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
+	return id;
+}
+
+CASE(private_data_goes_both_ways_up_to_its_limit)
+{
+	struct rdma_cm_id *listener = listening(new_id(servers), 0), *client = routed();
+	uint8_t data[REQUEST_DATA + 1];
+	struct rdma_conn_param param = { data, sizeof(data), .qp_num = 0x123456 };
+	struct rdma_cm_event *event;
+
+	for (size_t i = 0; i < sizeof(data); i++)
+		data[i] = i + 1;
+	assert_fails(rdma_connect(client, &param), EINVAL);
+	param.private_data_len = REQUEST_DATA;
+	assert_ok(rdma_connect(client, &param));
+	event = expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+	assert_ptr_equal(event->listen_id, listener);
+	assert_int_equal(rdma_get_dst_port(event->id), rdma_get_src_port(client));
+	assert_int_equal(event->param.ud.private_data_len, REQUEST_DATA);
+	assert_memory_equal(event->param.ud.private_data, data, REQUEST_DATA);
+
+	param.private_data_len = REPLY_DATA + 1;
+	assert_fails(rdma_accept(event->id, &param), EINVAL);
+	param.private_data_len = REPLY_DATA;
+	assert_ok(rdma_accept(event->id, &param));
+	assert_fails(rdma_accept(event->id, &param), EINVAL);
+	event = expect(clients, RDMA_CM_EVENT_ESTABLISHED, 0);
+	assert_int_equal(event->param.ud.qp_num, 0x123456);
+	assert_int_equal(event->param.ud.qkey, RDMA_UDP_QKEY);
+	assert_int_equal(event->param.ud.private_data_len, REPLY_DATA);
+	assert_memory_equal(event->param.ud.private_data, data, REPLY_DATA);
+}
+
+CASE(a_rejection_carries_its_reason)
+{
+	listening(new_id(servers), 0);
+	assert_ok(rdma_connect(routed(), NULL));
+	assert_ok(rdma_reject(expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id, "busy", 4));
+	assert_string_equal(
+		expect(clients, RDMA_CM_EVENT_UNREACHABLE, XR_SIDR_REJECTED)->param.ud.private_data,
+		"busy");
+}
+
+CASE(a_port_that_is_only_bound_is_unreachable)
+{
+	assert_ok(rdma_bind_addr(new_id(servers), address(HOST, PORT)));
+	assert_ok(rdma_connect(routed(), NULL));
+	expect(clients, RDMA_CM_EVENT_UNREACHABLE, XR_SIDR_NO_LISTENER);
+}
+
+CASE(a_full_backlog_rejects_and_so_does_the_end_of_a_listener)
+{
+	struct rdma_cm_id *first = routed(), *second = routed(), *listener;
+
+	assert_ok(rdma_create_id(servers, &listener, NULL, RDMA_PS_UDP));
+	listening(listener, 1);
+	assert_ok(rdma_connect(first, NULL));
+	assert_ok(rdma_connect(second, NULL));
+	assert_ptr_equal(expect(clients, RDMA_CM_EVENT_UNREACHABLE, XR_SIDR_REJECTED)->id, second);
+	assert_ok(rdma_destroy_id(listener));
+	assert_ptr_equal(expect(clients, RDMA_CM_EVENT_UNREACHABLE, XR_SIDR_REJECTED)->id, first);
+	assert_false(is_readable(servers, 0));
+}
+
+CASE(a_port_has_one_holder_and_low_ones_are_for_root)
+{
+	listening(new_id(servers), 0);
+	assert_fails(rdma_bind_addr(new_id(servers), address(HOST, PORT)), EADDRINUSE);
+	assert_fails(rdma_bind_addr(new_id(servers), address("0.0.0.0", PORT)), EADDRINUSE);
+	assert_fails(rdma_bind_addr(new_id(servers), address(HOST, 80)), EACCES);
+	assert_fails(rdma_bind_addr(new_id(servers), address("10.0.0.9", PORT)), ENODEV);
+}
+
+CASE(an_address_without_a_route_is_an_event)
+{
+	assert_ok(rdma_resolve_addr(new_id(clients), NULL, address("192.0.2.1", PORT), 1000));
+	expect(clients, RDMA_CM_EVENT_ADDR_ERROR, -ENETUNREACH);
+}
+
+CASE(events_follow_an_id_to_another_channel)
+{
+	struct rdma_cm_id *id = new_id(clients);
+	struct rdma_cm_event *event;
+
+	assert_ok(rdma_resolve_addr(id, NULL, address(HOST, PORT), 1000));
+	assert_ok(rdma_migrate_id(id, servers));
+	expect(servers, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+	assert_ok(fcntl(clients->fd, F_SETFL, O_NONBLOCK));
+	assert_fails(rdma_get_cm_event(clients, &event), EAGAIN);
+}
+
+CASE(an_endpoint_without_a_channel_takes_a_request_and_a_message)
+{
+	struct rdma_addrinfo hints = { .ai_flags = RAI_PASSIVE, .ai_port_space = RDMA_PS_UDP };
+	struct ibv_qp_init_attr attr = { .cap = { 1, 1, 1, 1, 0 }, .qp_type = IBV_QPT_UD };
+	struct rdma_cm_id *listener, *server, *client = routed();
+	char buffer[sizeof(struct ibv_grh) + 8];
+	struct rdma_addrinfo *info;
+	struct rdma_ud_param *peer;
+	struct ibv_mr *mr;
+	struct ibv_ah *ah;
+	struct ibv_wc wc;
+
+	assert_ok(rdma_getaddrinfo(HOST, "7000", &hints, &info));
+	assert_ok(rdma_create_ep(&listener, info, NULL, &attr));
+	rdma_freeaddrinfo(info);
+	assert_ok(rdma_listen(listener, 0));
+	assert_ok(rdma_create_qp(client, NULL, &attr));
+	assert_ok(rdma_connect(client, NULL));
+	assert_ok(rdma_get_request(listener, &server));
+
+	mr = rdma_reg_msgs(server, buffer, sizeof(buffer));
+	assert_ok(rdma_post_recv(server, NULL, buffer, sizeof(buffer), mr));
+	assert_ok(rdma_accept(server, NULL));
+	peer = &expect(clients, RDMA_CM_EVENT_ESTABLISHED, 0)->param.ud;
+	ah = ibv_create_ah(client->pd, &peer->ah_attr);
+	assert_ok(rdma_post_ud_send(client, NULL, "hello", 6, NULL, IBV_SEND_INLINE, ah,
+				    peer->qp_num));
+	assert_int_equal(rdma_get_recv_comp(server, &wc), 1);
+	assert_string_equal(buffer + sizeof(struct ibv_grh), "hello");
+	assert_ok(ibv_destroy_ah(ah));
+	assert_ok(rdma_dereg_mr(mr));
+	rdma_destroy_qp(client);
+	rdma_destroy_ep(server);
+	rdma_destroy_ep(listener);
+}
+
+/* The rest speak to the service as a program that does without the library would. */
+
+static int service;
+static __u32 answered;
+
+static int call(enum xr_operation operation, union xr_arguments arguments)
+{
+	struct xr_attachment attachment = { 0 };
+	struct xr_call request = { .operation = operation, .arguments = arguments };
+	int error;
+
+	if (operation == XR_SEND_SIDR_REQUEST || operation == XR_SEND_SIDR_REPLY)
+		request.attachment = &attachment;
+	error = xr_call(service, &request);
+	xr_descriptors_close(&request.passed);
+	answered = request.result.number;
+	return -error;
+}
+
+#define CALL(operation, ...) call(operation, (union xr_arguments){ __VA_ARGS__ })
+
+static __u32 raw_qp(void)
+{
+	assert_ok(CALL(XR_CREATE_QP, .qp = { 0 }));
+	return answered;
+}
+
+static __u32 raw_ah_to_this_host(void)
+{
+	union xr_gid host;
+	struct xr_av av = { 0 };
+
+	xr_gid_from_ipv4(&host, inet_addr(HOST));
+	xr_av_set_grh(&av, &host, 0, 1, 1, 0);
+	xr_av_set_port(&av, XR_PORT_NUMBER);
+	assert_ok(CALL(XR_CREATE_AH, .av = av));
+	return answered;
+}
+
+CASE(a_qp_cannot_both_hold_a_port_and_send)
+{
+	__u32 bound = raw_qp(), sender = raw_qp();
+
+	assert_ok(CALL(XR_BIND, .bind = { .qpn = bound, .families = 1 << XR_IPV4 }));
+	assert_int_equal(CALL(XR_MODIFY_QP, .qp = { .qpn = bound, .state = XR_QP_RTS }), EPERM);
+	assert_ok(CALL(XR_MODIFY_QP, .qp = { .qpn = sender, .state = XR_QP_RTS }));
+	assert_ok(CALL(XR_MODIFY_QP, .qp = { .qpn = sender, .state = XR_QP_RESET }));
+	assert_int_equal(CALL(XR_BIND, .bind = { .qpn = sender, .families = 1 << XR_IPV4 }),
+			 EINVAL);
+}
+
+CASE(a_request_needs_a_port_of_the_senders_own)
+{
+	assert_int_equal(CALL(XR_SEND_SIDR_REQUEST,
+			      .sidr = { raw_ah_to_this_host(), raw_qp(), .port = PORT }),
+			 EINVAL);
+}
+
+/* A request ID ends in the requester's port, so there are only this many to try. */
+CASE(only_the_listener_can_answer_a_request)
+{
+	struct rdma_cm_id *client = routed(), *server;
+	__u32 ah = raw_ah_to_this_host(), port = ntohs(rdma_get_src_port(client));
+
+	listening(new_id(servers), 0);
+	assert_ok(rdma_connect(client, NULL));
+	server = expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id;
+	for (__u32 guess = 0; guess < 1 << 16; guess++)
+		assert_int_equal(CALL(XR_SEND_SIDR_REPLY,
+				      .sidr = { ah, .request_id = htonl(guess << 16 | port) }),
+				 ENOENT);
+	assert_ok(rdma_accept(server, NULL));
+	expect(clients, RDMA_CM_EVENT_ESTABLISHED, 0);
+}
+
+static int begin(void **state __attribute__((unused)))
+{
+	struct ucred peer;
+
+	servers = rdma_create_event_channel();
+	clients = rdma_create_event_channel();
+	service = xr_connect(0, &peer);
+	return !servers || !clients || CALL(XR_OPEN, .claim.ring_version = XR_RING_VERSION);
+}
+
+static int end_case(void **state __attribute__((unused)))
+{
+	return run_deferred();
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, end_case)
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(private_data_goes_both_ways_up_to_its_limit),
+		TEST(a_rejection_carries_its_reason),
+		TEST(a_port_that_is_only_bound_is_unreachable),
+		TEST(a_full_backlog_rejects_and_so_does_the_end_of_a_listener),
+		TEST(a_port_has_one_holder_and_low_ones_are_for_root),
+		TEST(an_address_without_a_route_is_an_event),
+		TEST(events_follow_an_id_to_another_channel),
+		TEST(an_endpoint_without_a_channel_takes_a_request_and_a_message),
+		TEST(a_qp_cannot_both_hold_a_port_and_send),
+		TEST(a_request_needs_a_port_of_the_senders_own),
+		TEST(only_the_listener_can_answer_a_request),
+	};
+
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
+	return cmocka_run_group_tests(tests, begin, NULL);
+}
