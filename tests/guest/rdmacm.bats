@@ -12,6 +12,12 @@ setup_file() {
 	load_on 1
 }
 
+teardown_file() {
+	unload_all 2
+	end_file
+	[[ ! -e /sys/class/net/spare ]] || ip link delete spare
+}
+
 kernel_listens() {
 	[[ $(rdma resource show cm_id) == *LISTEN* ]]
 }
@@ -51,7 +57,7 @@ start_kernel_udaddy() {
 	done
 }
 
-@test "on a NIC with both, Soft-RoCE keeps its QP 1, its ports and the TCP port space" {
+@test "on a NIC with both, Soft-RoCE keeps its QP 1 and its ports" {
 	load_on 2
 	start_kernel_udaddy
 	run ! verbs 2 udaddy
@@ -59,24 +65,27 @@ start_kernel_udaddy() {
 	verbs 1 udaddy -s 10.0.0.2
 	completes kernel
 
-	start kernel 2 xroce run rping -s -C 1
-	eventually kernel_listens
-	on 2 timeout "$PATIENCE" xroce run rping -c -a 10.0.0.2 -C 1 -V
-	finish kernel
-	on 2 xroce unload eth0
+	start_udaddy 2 -b 10.0.0.2
+	run ! program 2 udaddy -b 10.0.0.2
+	verbs 1 udaddy -s 10.0.0.2
+	completes server
 }
 
-@test "under xroce run, an address that only Soft-RoCE has is left to it" {
-	ip link add spare up type veth
-	on 2 xroce load spare
+@test "under xroce run, the TCP port space and other devices' addresses are the kernel's" {
+	load_on 2
+	start kernel 2 xroce run rping -s -C 1
+	eventually kernel_listens
+	program 2 xroce run rping -c -a 10.0.0.2 -C 1 -V
+	finish kernel
+
+	ip -batch - <<-EOF
+		link add spare up type veth peer name spare-peer
+		link set spare-peer up
+		address add 10.1.0.2/24 dev spare
+	EOF
+	rdma link add other type rxe netdev spare
 	start kernel 2 xroce run udaddy
 	eventually kernel_listens
-	verbs 1 udaddy -s 10.0.0.2
+	program 2 xroce run udaddy -s 10.1.0.2
 	completes kernel
-
-	start_udaddy 1
-	on 2 timeout "$PATIENCE" xroce run udaddy -s 10.0.0.1
-	completes server
-	on 2 xroce unload spare
-	ip link delete spare
 }

@@ -130,10 +130,14 @@ __be64 ibv_get_device_guid(struct ibv_device *device)
 	return XR_READ_ONCE(devices[device_number(device)].guid);
 }
 
-/* The index is the kernel's, which does not know our devices. */
+/*
+ * Far from the kernel's. Without one, librdmacm would go by the GUID, and take us for the RDMA
+ * device on the same NIC.
+ */
 int ibv_get_device_index(struct ibv_device *device)
 {
-	return device_is_ours(device) ? -1 : REAL(ibv_get_device_index)(device);
+	return device_is_ours(device) ? INT32_MAX - (int)device_number(device)
+				      : REAL(ibv_get_device_index)(device);
 }
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
