@@ -104,6 +104,11 @@ has_strays() {
 	verbs 1 calls
 }
 
+@test "UCX, which finds an event channel, still makes a listener" {
+	run -0 verbs 1 ucx_info -e -u t -P inter -A 10.0.0.1
+	output_has 'cm tcp'
+}
+
 @test "a program that needs the TCP port space is told so and ends" {
 	[[ ! -e /dev/infiniband/rdma_cm ]] || skip "this kernel's rdma_cm serves that port space"
 	run ! verbs 1 rping -s
