@@ -100,7 +100,7 @@ XR_INLINE int parse_transport(struct packet *packet, const void *after_network,
 	if ((void *)(&transport->bth + 1) > end)
 		return XR_DROP_malformed;
 	slot->qpn = bpf_ntohl(transport->bth.dest_qpn) & XR_24_BITS;
-	if (!qpn_is_ours(packet, slot->qpn, (void *)transport - data))
+	if (!qpn_is_ours(packet, slot->qpn, distance(data, transport)))
 		return NOT_OURS;
 	if (transport->bth.opcode == XR_OPCODE_CNP)
 		return CONGESTION_NOTICE;

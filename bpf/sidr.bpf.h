@@ -3,6 +3,7 @@
 #ifndef XROCE_BPF_SIDR_H
 #define XROCE_BPF_SIDR_H
 
+#include "ethernet.bpf.h"
 #include "state.bpf.h"
 
 PER_CPU(xr_mad_copy, struct xr_mad);
@@ -13,12 +14,12 @@ XR_INLINE void allow_reply(const struct xr_qp *listener, const struct xr_mad *ma
 	const struct xr_context *context = element_at(&xr_contexts, listener->context);
 	struct xr_asked asked = { .transaction = mad->transaction, .port = listener->binding.port };
 	struct xr_asker asker = { .address = grh->sgid, .request_id = mad->request_id };
+	const struct iphdr *ipv4 = (const void *)grh + XR_GRH_IPV4_OFFSET;
 
 	if (!context)
 		return;
-	/* An IPv4 header ends in its two addresses, just as the area that holds it does. */
 	if (family == XR_IPV4)
-		xr_gid_from_ipv4(&asker.address, grh->dgid.word[2]);
+		xr_gid_from_ipv4(&asker.address, ipv4->saddr);
 	asked.tap_ifindex = context->tap_ifindex;
 	bpf_map_update_elem(&xr_sidr_asked, &asker, &asked, BPF_ANY);
 }

@@ -8,7 +8,7 @@ load ../lib/rdmacm
 setup() {
 	begin_test
 	two_hosts
-	load_on 1 2
+	load_on 1
 }
 
 # udaddy_client HOST OPTION...
@@ -28,6 +28,7 @@ has_strays() {
 }
 
 @test "udaddy over IPv4, with MADs that tshark decodes" {
+	load_on 2
 	start capture 1 xroce capture -w capture.pcap -c 2
 	eventually has_printed capture '[Cc]apturing'
 	start_udaddy 1
@@ -43,6 +44,7 @@ has_strays() {
 }
 
 @test "udaddy over IPv6, with twenty connections at once" {
+	load_on 2
 	start_udaddy 1 -b fd00::1 -c 20
 	udaddy_client 2 -s fd00::1 -c 20
 	counter_is 1 rx_messages 220
@@ -59,6 +61,7 @@ has_strays() {
 }
 
 @test "a listener keeps its port through an upgrade" {
+	load_on 2
 	start_udaddy 1
 	on 1 xroce upgrade
 	run ! on 1 xroce run udaddy
@@ -67,6 +70,7 @@ has_strays() {
 }
 
 @test "a request for a port that nobody has is passed on, and repeated" {
+	load_on 2
 	start_verbs client 2 udaddy -s 10.0.0.1
 	eventually has_strays 1
 	counter_is 1 rx_messages 0
@@ -77,6 +81,7 @@ has_strays() {
 }
 
 @test "an unload reaches a program that waits for a reply" {
+	load_on 2
 	start_cm client 2 udaddy -s 10.0.0.1
 	eventually has_strays 1
 	on 2 xroce unload --force eth0
@@ -86,6 +91,7 @@ has_strays() {
 @test "mckey over IPv4 and IPv6, on the wire and on one host" {
 	local job
 
+	load_on 2
 	on 1 ip route add 224.0.0.0/4 dev eth0
 	start_mckey near4 1 -m 239.1.2.3
 	start_mckey far4 2 -m 239.1.2.3 -b 10.0.0.2
