@@ -68,6 +68,11 @@ XR_INLINE struct xr_credits *credits_of(struct xr_send_ring *shared,
 	return &shared->credits[admission->receive_queue % XR_CONTEXT_RECEIVE_QUEUES];
 }
 
+XR_INLINE __u32 granted_now(struct xr_send_ring *shared, const struct admission *admission)
+{
+	return XR_READ_ONCE(shared->granted[admission->receive_queue % XR_CONTEXT_RECEIVE_QUEUES]);
+}
+
 XR_INLINE __u32 *armed_word(struct xr_send_ring *shared, const struct admission *admission)
 {
 	return &shared->armed[admission->receive_cq % XR_CONTEXT_CQS];
@@ -79,12 +84,11 @@ XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_r
 				    struct admission *admission)
 {
 	struct xr_credits *credits = credits_of(shared, admission);
-	__u32 granted = XR_READ_ONCE(credits->granted_seen);
+	__u32 granted = XR_READ_ONCE(credits->granted_seen), taken;
 	__s32 wanted = admission->count, left = granted - XR_READ_ONCE(credits->taken);
 
 	if (left < SCARCE_CREDITS + wanted) {
-		granted = XR_READ_ONCE(
-			shared->granted[admission->receive_queue % XR_CONTEXT_RECEIVE_QUEUES]);
+		granted = granted_now(shared, admission);
 		XR_WRITE_ONCE(credits->granted_seen, granted);
 		left = granted - XR_READ_ONCE(credits->taken);
 		if (left <= 0)
@@ -101,7 +105,11 @@ XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_r
 	    !is_intact(frame, datagram))
 		return XR_DROP_bad_icrc;
 
-	left = granted - __sync_fetch_and_add(&credits->taken, wanted);
+	taken = __sync_fetch_and_add(&credits->taken, wanted);
+	if ((__s32)(granted - taken) >= wanted)
+		return XR_NO_DROP;
+	/* A run on another CPU may have taken all that was seen, but not all that there is. */
+	left = granted_now(shared, admission) - taken;
 	if (left >= wanted)
 		return XR_NO_DROP;
 	admission->count = XR_MAX(left, 0);
