@@ -74,7 +74,6 @@ static void follow_link(struct service *service)
 	__u32 mtu = xr_roce_mtu(nic->mtu);
 	bool up = nic->up && nic->carrier && mtu, flapped = up != port->link_up;
 
-	link_get_hardware(service->netlink, nic, &service->hardware);
 	choose_send_mode(service);
 	port->active_slave = port->receive_mode == XR_MODE_NATIVE ? nic->active_slave : 0;
 	port->picoseconds_per_byte = pacing(service);
@@ -96,6 +95,7 @@ int network_refresh(struct service *service)
 
 	if (error)
 		return error == -ENODEV ? error : 0;
+	link_get_hardware(service->netlink, &service->nic, &service->hardware);
 	gids_refresh(service);
 	follow_link(service);
 	return 0;
