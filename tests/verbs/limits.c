@@ -137,6 +137,22 @@ RULE(context_limit, AT_THE_LIMIT)
 	expect_delivery(f);
 }
 
+/* A deep QP asks for a larger receive ring, which comes as a descriptor. */
+RULE(running_out_of_descriptors_loses_no_message, ONCE)
+{
+	struct endpoint *deep =
+		endpoint_open(f->receiver->context, .depth = 2048, .stay_in_reset = true);
+	struct rlimit files;
+	int error;
+
+	assert_ok(getrlimit(RLIMIT_NOFILE, &files));
+	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 2, files.rlim_max }));
+	error = endpoint_modify(deep, IBV_QPS_INIT);
+	assert_ok(setrlimit(RLIMIT_NOFILE, &files));
+	assert_ok(error);
+	expect_delivery(f);
+}
+
 RULE(queue_sizes_stop_at_what_the_device_reports, ONCE)
 {
 	const struct ibv_device_attr device = query_device(f);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The size of a context's receive ring, which grows with the receives that can be posted. */
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "library.h"
@@ -30,9 +31,14 @@ void ring_unmap(struct context *context)
 static int replace_ring(struct context *context, uint32_t blocks)
 {
 	struct xr_call call = { .operation = XR_GROW_RING, .arguments.number = blocks };
-	int error = control_call(context, &call);
+	int spare = fcntl(context->tap.fd, F_DUPFD_CLOEXEC, 0), error;
 	struct xr_block *ring;
 
+	/* XDP turns to the new ring even if there is no room here for its descriptor. */
+	if (spare < 0 && errno == EMFILE)
+		return EMFILE;
+	close_if_open(&spare);
+	error = control_call(context, &call);
 	if (error)
 		return error;
 	ring = mmap(NULL, blocks * sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED,
