@@ -83,6 +83,13 @@ fabric_pair() {
 	counter_is 1 tx_messages 0
 }
 
+@test "libfabric's datagram endpoint works on the wire and on one host" {
+	fabric_pair 2 -p verbs -e dgram -S 512
+	carried 1 rx_messages 50
+	fabric_pair 1 -p verbs -e dgram -S 512
+	carried 1 loopback_messages 100
+}
+
 @test "libfabric's reliable ofi_rxd works on the wire and on one host" {
 	fabric_pair 2 -p 'verbs;ofi_rxd' -e rdm -S 65536
 	carried 1 rx_bytes $((50 << 16))
