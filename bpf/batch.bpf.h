@@ -69,6 +69,7 @@ struct batch {
 	__u32 blocked_qpn; /* the member that gets no copy; XR_MULTICAST_QPN for none */
 	enum xr_drop outcome;
 	__u16 slid;
+	bool frames_wait; /* for another doorbell */
 	bool discard;
 	bool capturing;
 

@@ -28,6 +28,21 @@ struct admission {
 	__u32 receive_cq;
 };
 
+PER_CPU(xr_group_copy, struct xr_group);
+
+/* A copy: the kernel reuses a replaced hash element at once, and delivering to all takes a while.
+ */
+XR_INLINE const struct xr_group *find_group(const union xr_gid *gid)
+{
+	struct xr_group *copy = element_at(&xr_group_copy, 0);
+	const struct xr_group *group = bpf_map_lookup_elem(&xr_groups, gid);
+
+	if (!copy || !group)
+		return NULL;
+	copy_words(copy, group, sizeof(*copy));
+	return copy;
+}
+
 XR_INLINE bool pkey_admitted(const struct xr_port *port, const struct xr_qp *qp, __u16 pkey)
 {
 	if (xr_pkey_match(pkey, qp->pkey))

@@ -176,7 +176,7 @@ XR_INLINE void copy_to_local_members(const struct sender *sender, const struct r
 	sender->batch->outcome = XR_DROP_no_qp;
 	sender->batch->blocked_qpn = qp->block_own_multicast ? run->request.qpn : XR_MULTICAST_QPN;
 	describe(sender, run, ah);
-	walk.group = bpf_map_lookup_elem(&xr_groups, xr_av_dgid(&ah->av));
+	walk.group = find_group(xr_av_dgid(&ah->av));
 	if (walk.group && run->request.dest_qpn == XR_MULTICAST_QPN)
 		bpf_loop(XR_MIN(walk.group->count, XR_PORT_GROUP_MEMBERS), copy_to_member, &walk,
 			 0);

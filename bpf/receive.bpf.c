@@ -53,7 +53,7 @@ XR_INLINE bool destination_is_ours(struct packet *packet)
 	if (xr_gid_is_multicast(&destination->gid)) {
 		struct xr_address any = { .vlan = destination->vlan, .type = destination->type };
 
-		packet->group = bpf_map_lookup_elem(&xr_groups, &destination->gid);
+		packet->group = find_group(&destination->gid);
 		return packet->group && bpf_map_lookup_elem(&xr_addresses, &any);
 	}
 	if (xr_gid_is_zero(&destination->gid) || !bpf_map_lookup_elem(&xr_addresses, destination))

@@ -127,7 +127,8 @@ XR_INLINE long stage(const struct sender *sender, struct run *run, struct xr_qp 
 	}
 	if (xr_doorbell_length(length) > batch->doorbell_length)
 		return refuse(sender, run, qp, XR_DROP_tx_too_long, XR_SEND_TOO_LONG);
-	if (batch->frames >= batch->fan_out)
+	batch->frames_wait = batch->frames >= batch->fan_out;
+	if (batch->frames_wait)
 		return END_BATCH;
 
 	if (route == XR_ROUTE_WIRE)
@@ -163,6 +164,8 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 	}
 	if (!sender->port->config.infiniband)
 		return stage(sender, run, qp, route);
+	if (batch->outcome == XR_DROP_no_qp)
+		count_drop(sender->counters, qp, XR_DROP_no_qp);
 	if (batch->capturing)
 		capture_looped_back(sender, run, ah, qp->psn, batch->outcome);
 	return finish_one(sender, run, qp);
@@ -192,8 +195,11 @@ static long take_request(__u32 round __attribute__((unused)), struct sender *sen
 		return refuse(sender, run, qp, XR_DROP_tx_bad_request, XR_SEND_REFUSED);
 	if (request->length > XR_MIN(sender->port->mtu, XR_MAX_PAYLOAD))
 		return refuse(sender, run, qp, XR_DROP_tx_too_long, XR_SEND_TOO_LONG);
-	if (!find_source(batch, ah))
-		return refuse(sender, run, qp, XR_DROP_tx_no_source, XR_SEND_NO_SOURCE);
+	if (!find_source(batch, ah)) {
+		if (stop_at(sender, run, XR_SEND_NO_SOURCE) && (request->flags & XR_SOURCE_AWAITED))
+			count_drop(sender->counters, qp, XR_DROP_tx_no_source);
+		return END_BATCH;
+	}
 	request->dest_qpn &= XR_24_BITS;
 	request->qkey = xr_qkey_to_send(request->qkey, qp->qkey);
 	run->pkey = qp->pkey;
@@ -225,6 +231,7 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 	batch->fan_out = fan_out_limit(port, doorbell, answer, batch->doorbell_length);
 	batch->discard = doorbell->operation == XR_DOORBELL_DISCARD || !port->link_up;
 	batch->capturing = port->capturing;
+	batch->frames_wait = false;
 	batch->source_id = 0;
 	batch->longest = XR_HEADER_ALLOWANCE;
 	batch->frames = batch->wire_bytes = 0;
@@ -234,6 +241,8 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 	fill_rings(sender);
 
 	answer->frames = batch->frames;
+	if (!batch->frames_wait)
+		answer->wait_ns = 0;
 	if (answer->wait_ns)
 		sender->counters->traffic.paced_doorbells++;
 	fan_out = element_at(&xr_fan_outs, batch->frames - 1);

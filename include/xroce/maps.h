@@ -200,6 +200,7 @@ XR_INLINE __u32 xr_qpn_make(__u32 place, __u32 uses)
 /* xr_groups, by multicast GID. */
 struct xr_group {
 	__u32 count;
+	__u32 reserved;
 	__u32 qpns[XR_PORT_GROUP_MEMBERS];
 };
 

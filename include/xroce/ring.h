@@ -62,6 +62,7 @@ enum xr_send_status {
 #define XR_HAS_CRC 0x04
 #define XR_HAS_GRH 0x08 /* slots only */
 #define XR_LOCAL_COPIES_MADE 0x10 /* requests only: multicast that has yet to reach the wire */
+#define XR_SOURCE_AWAITED 0x20 /* requests only: the last try after XR_SEND_NO_SOURCE */
 
 /*
  * The ICRC is linear, so making it is split. The library runs a CRC register from zero over the

@@ -120,6 +120,12 @@ XR_INLINE __u32 xr_roce_mtu(__u32 netdev_mtu)
 	return mtu >= 256 ? mtu : 0;
 }
 
+/* Rounded up, so that the rate is not exceeded; 0 for no rate. */
+XR_INLINE __u32 xr_picoseconds_per_byte(__u64 mbps)
+{
+	return mbps ? (8000000 + mbps - 1) / mbps : 0;
+}
+
 XR_INLINE bool xr_pkey_match(__u16 a, __u16 b)
 {
 	return (a & XR_PKEY_PARTITION) && !((a ^ b) & XR_PKEY_PARTITION) &&

@@ -6,8 +6,6 @@
 #include "net/mld.h"
 #include "service/service.h"
 
-#define PICOSECONDS_PER_BYTE_AT_1_MBPS 8000000
-
 /* What notifications have put in doubt. */
 enum doubt {
 	DOUBT_LINK = 1 << 0,
@@ -64,7 +62,7 @@ static __u32 pacing(const struct service *service)
 	/* Virtual devices report a speed that means nothing. */
 	if (mbps == XR_RATE_OF_LINK)
 		mbps = physical ? service->hardware.speed_mbps : 0;
-	return mbps ? (PICOSECONDS_PER_BYTE_AT_1_MBPS + mbps - 1) / mbps : 0;
+	return xr_picoseconds_per_byte(mbps);
 }
 
 static void follow_link(struct service *service)

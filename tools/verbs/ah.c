@@ -4,8 +4,6 @@
 
 #include "library.h"
 
-#define PICOSECONDS_PER_BYTE_AT_1_MBPS 8000000
-
 /* As in the kernel's drivers, a flow label loses its upper bits; UCX sets some. */
 static void pack_vector(struct xr_av *av, const struct ibv_ah_attr *attr)
 {
@@ -44,7 +42,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	}
 	ah->ibv = (struct ibv_ah){ pd->context, pd, call.result.ah.number };
 	ah->wire = call.result.ah.route != XR_ROUTE_LOOPBACK;
-	ah->picoseconds_per_byte = mbps ? PICOSECONDS_PER_BYTE_AT_1_MBPS / mbps : 0;
+	ah->picoseconds_per_byte = xr_picoseconds_per_byte(mbps);
 	lock_take(&context->lock);
 	to_pd(pd)->users++;
 	lock_release(&context->lock);

@@ -22,7 +22,6 @@ struct span {
 struct attempts {
 	unsigned int refused; /* doorbells in a row whose frames the kernel would not take */
 	unsigned int fruitless;
-	uint32_t source_awaited; /* the request, plus one */
 };
 
 /* False if the port is gone. A write that fails for want of memory merely achieves nothing. */
@@ -145,16 +144,16 @@ static void mark_flushed(struct context *context, uint32_t first, const struct q
 }
 
 /* Makes a request pending again if what XDP objected to can be put right. */
-static bool repair(struct context *context, uint32_t index, struct attempts *attempts)
+static bool repair(struct context *context, uint32_t index)
 {
 	struct xr_request *request = &context->send_ring->requests[index];
 
 	if (request->status == XR_SEND_NEEDS_CRC) {
 		context->batch.sends[index].ah->wire = true;
 		request_add_crc(context, request);
-	} else if (request->status == XR_SEND_NO_SOURCE && attempts->source_awaited != index + 1) {
+	} else if (request->status == XR_SEND_NO_SOURCE && !(request->flags & XR_SOURCE_AWAITED)) {
 		/* GIDs may be changing places; the service answers once they have. */
-		attempts->source_awaited = index + 1;
+		request->flags |= XR_SOURCE_AWAITED;
 		port_refresh(context);
 	} else {
 		return false;
@@ -215,7 +214,7 @@ void batch_ring(struct context *context)
 			heard = ring_once(context, next, &attempts);
 			if (unlikely(!heard))
 				mark_flushed(context, next, NULL);
-		} else if (!repair(context, next, &attempts)) {
+		} else if (!repair(context, next)) {
 			fail_request(context, next++);
 		}
 	}
