@@ -128,9 +128,13 @@ int link_set_up(struct nl_sock *netlink, int ifindex)
 	return netlink_ask(netlink, netlink_message(RTM_SETLINK, 0, &header, sizeof(header)), NULL);
 }
 
-int link_delete(struct nl_sock *netlink, int ifindex)
+void link_delete(struct nl_sock *netlink, int ifindex)
 {
-	struct ifinfomsg header = { .ifi_index = ifindex };
+	struct {
+		struct nlmsghdr header;
+		struct ifinfomsg link;
+	} request = { { sizeof(request), RTM_DELLINK, .nlmsg_flags = NLM_F_REQUEST },
+		      { .ifi_index = ifindex } };
 
-	return netlink_ask(netlink, netlink_message(RTM_DELLINK, 0, &header, sizeof(header)), NULL);
+	nl_sendto(netlink, &request, sizeof(request));
 }

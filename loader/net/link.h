@@ -44,6 +44,8 @@ void link_get_hardware(struct nl_sock *netlink, const struct link *link,
 bool link_is(const struct link *link, const char *kind);
 
 int link_set_up(struct nl_sock *netlink, int ifindex);
-int link_delete(struct nl_sock *netlink, int ifindex);
+
+/* Done on return. It reads no answer, so threads can share a socket that serves nothing else. */
+void link_delete(struct nl_sock *netlink, int ifindex);
 
 #endif

@@ -24,10 +24,9 @@ static struct {
 	int (*settled)(void);
 	struct nl_sock *netlink;
 
-	/* Deleting takes long, so it does not queue with the orders. */
-	pthread_mutex_t delete_lock;
+	/* Deleting waits for grace periods, which threads that do it at once share. */
 	struct nl_sock *delete_netlink;
-} maker = { .order_lock = PTHREAD_MUTEX_INITIALIZER, .delete_lock = PTHREAD_MUTEX_INITIALIZER };
+} maker = { .order_lock = PTHREAD_MUTEX_INITIALIZER };
 
 static int make_tap(struct tap *tap, int program)
 {
@@ -104,11 +103,8 @@ int tap_create(struct tap *tap, int ifindex, int program)
 void tap_destroy(struct tap *tap)
 {
 	if (tap->fd >= 0) {
-		/* Closing is not enough: its program may hold it still, or have made it persistent.
-		 */
-		pthread_mutex_lock(&maker.delete_lock);
+		/* Its program may hold it still, or have made it persistent. */
 		link_delete(maker.delete_netlink, tap->ifindex);
-		pthread_mutex_unlock(&maker.delete_lock);
 		close(tap->fd);
 	}
 	if (tap->link >= 0) {

@@ -75,11 +75,14 @@ static void dismantle(struct service *service, __u32 number, struct user *user)
 	FOR_EACH_PLACE(channel, context->channels)
 		user->holds[CHANNELS]--;
 	user->holds[CONTEXTS]--;
-	user_put(user);
+	user->holds[CLOSED_TAPS]++;
 	place_free(service->context_places, number);
 	pthread_mutex_unlock(&service->lock);
 	tap_destroy(&tap);
 	pthread_mutex_lock(&service->lock);
+	user->holds[CLOSED_TAPS]--;
+	user_put(user);
+	pthread_cond_broadcast(&service->tap_deleted);
 }
 
 /* The tap's ifindex names its context, and is new each time: old taps may still be held. */
@@ -122,6 +125,10 @@ int context_open(struct service *service, struct client *client, struct exchange
 		return -EPROTONOSUPPORT;
 	if (!user_may_open(service, client))
 		return -EACCES;
+	/* Making a tap is quicker than deleting one: opening and closing in a loop must slow down.
+	 */
+	while (client->user->holds[CLOSED_TAPS] >= user_quota(CLOSED_TAPS))
+		pthread_cond_wait(&service->tap_deleted, &service->lock);
 	if (user_charge(client->user, CONTEXTS, 1))
 		return -ENOMEM;
 	number = place_take(service->context_places, XR_PORT_CONTEXTS);

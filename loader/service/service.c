@@ -18,6 +18,7 @@ struct service *service_new(void)
 		abort();
 	service->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	service->neighbours_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	service->tap_deleted = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 	service->in_progress = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 	service->listener = -1;
 	service->mld = -1;

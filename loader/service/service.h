@@ -25,6 +25,7 @@
 enum resource {
 	CONNECTIONS,
 	CONTEXTS,
+	CLOSED_TAPS, /* that the kernel has yet to delete */
 	QPS,
 	AHS,
 	GROUPS,
@@ -72,6 +73,7 @@ struct gsi {
 struct service {
 	pthread_mutex_t lock;
 	pthread_cond_t neighbours_changed;
+	pthread_cond_t tap_deleted;
 	pthread_rwlock_t in_progress; /* read-held from a request to its reply */
 
 	struct port_state state;

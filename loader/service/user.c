@@ -8,6 +8,7 @@ static const unsigned int quota[RESOURCE_COUNT] = {
 	/* Closed contexts keep their connections until their taps are gone. */
 	[CONNECTIONS] = 4 * XR_USER_CONTEXTS,
 	[CONTEXTS] = XR_USER_CONTEXTS,
+	[CLOSED_TAPS] = 32,
 	[QPS] = XR_USER_QPS,
 	[AHS] = XR_USER_AHS,
 	[GROUPS] = XR_USER_GROUPS,
