@@ -44,14 +44,22 @@ start_kernel_udaddy() {
 	output_has 'UNREACHABLE, error: 1$'
 }
 
+# mckey destroys its QP right after posting, which Soft-RoCE's worker may not have got to.
+kernel_mckey_reaches_receiver() {
+	program 2 mckey -m 239.1.2.4 -b 10.0.0.2 -s -o && has_ended receiver
+}
+
 # Soft-RoCE's attach opens no Ethernet filter for an IPv4 group, but a veth has none.
 @test "mckey in both directions" {
 	local job
 
 	start kernel_receiver 2 mckey -m 239.1.2.3 -b 10.0.0.2
 	start_mckey receiver 1 -m 239.1.2.4 -b 10.0.0.1
+	# They spin, on the one CPU.
+	# shellcheck disable=SC2154 # set by start
+	renice -n 10 "${job_pids[@]}"
 	start_cm sender 1 mckey -m 239.1.2.3 -b 10.0.0.1 -s -o
-	program 2 mckey -m 239.1.2.4 -b 10.0.0.2 -s -o
+	eventually kernel_mckey_reaches_receiver
 	for job in sender receiver kernel_receiver; do
 		completes "$job"
 	done

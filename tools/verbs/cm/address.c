@@ -162,8 +162,13 @@ static int take_address(struct id *id, const struct sockaddr *address)
 	if (error)
 		return error;
 	if (is_any(&id->local.gid))
-		return bind_to_any(id);
-	return find_source(&id->local, &source) ?: bind_to_source(id, &source, LISTENER_LETTERS);
+		error = bind_to_any(id);
+	else
+		error = find_source(&id->local, &source)
+				?: bind_to_source(id, &source, LISTENER_LETTERS);
+	if (error)
+		id->local = (struct address){ 0 };
+	return error;
 }
 
 static bool is_for_twin(const struct id *id, int error)

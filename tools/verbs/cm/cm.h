@@ -34,6 +34,7 @@ struct event_channel {
 /* Opened when first needed, and kept. */
 struct cm_device {
 	struct ibv_context *verbs;
+	struct ibv_context **list; /* librdmacm's, which keeps that open */
 	struct ibv_pd *pd;
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *cq; /* of all mailboxes */

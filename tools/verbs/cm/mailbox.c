@@ -109,17 +109,17 @@ static void *serve(void *argument)
 }
 
 /* Programs expect an id's context to be one that rdma_get_devices() lists. */
-static struct ibv_context *shared_context(unsigned int number)
+static void find_context(struct cm_device *device, unsigned int number)
 {
-	struct ibv_context **list = REAL(rdma_get_devices)(NULL), *found = NULL;
+	struct ibv_context **list = REAL(rdma_get_devices)(NULL);
 
 	for (size_t i = 0; list && list[i]; i++)
 		if (is_ours(list[i]) && device_number(list[i]->device) == number)
-			found = list[i];
-	/* The list that is kept is what keeps the context open. */
-	if (list && !found)
+			device->verbs = list[i];
+	if (device->verbs)
+		device->list = list;
+	else if (list)
 		REAL(rdma_free_devices)(list);
-	return found;
 }
 
 /* What an attempt that failed has made is kept for the next. */
@@ -128,7 +128,8 @@ static int start(struct cm_device *device, unsigned int number)
 	pthread_t thread;
 	int error;
 
-	device->verbs = device->verbs ?: shared_context(number);
+	if (!device->verbs)
+		find_context(device, number);
 	if (!device->verbs)
 		return ENODEV;
 	device->pd = device->pd ?: ibv_alloc_pd(device->verbs);
@@ -206,7 +207,7 @@ int mailbox_open(struct id *id, struct cm_device *device, unsigned int letters)
 	mailbox->mr = ibv_reg_mr(device->pd, mailbox->letters, letters * sizeof(struct letter),
 				 IBV_ACCESS_LOCAL_WRITE);
 	mailbox->qp = mailbox->mr ? ibv_create_qp(device->pd, &attr) : NULL;
-	error = mailbox->qp ? qp_make_ready(mailbox->qp, IBV_QPS_RTR) : errno;
+	error = mailbox->qp ? qp_make_ready(mailbox->qp, IBV_QPS_RTR) : errno ?: ENOMEM;
 	for (unsigned int i = 0; !error && i < letters; i++) {
 		mailbox->letters[i].mailbox = mailbox;
 		error = post(&mailbox->letters[i]);
