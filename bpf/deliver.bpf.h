@@ -43,15 +43,20 @@ XR_INLINE const struct xr_group *find_group(const union xr_gid *gid)
 	return copy;
 }
 
-XR_INLINE bool pkey_admitted(const struct xr_port *port, const struct xr_qp *qp, __u16 pkey)
+/* Global, so that the verifier does not follow each of the loop's ways out through delivery. */
+__noinline int pkey_in_table(const struct xr_port *port, __u16 pkey)
 {
-	if (xr_pkey_match(pkey, qp->pkey))
-		return true;
-	/* An InfiniBand adapter's loopback checks against the whole table. */
-	for (int i = 0; port->config.infiniband && i < XR_MAX_PKEYS; i++)
+	for (int i = 0; port && i < XR_MAX_PKEYS; i++)
 		if (xr_pkey_match(pkey, port->pkeys[i]))
 			return true;
 	return false;
+}
+
+/* An InfiniBand adapter's loopback checks against the whole table. */
+XR_INLINE bool pkey_admitted(const struct xr_port *port, const struct xr_qp *qp, __u16 pkey)
+{
+	return xr_pkey_match(pkey, qp->pkey) ||
+	       (port->config.infiniband && pkey_in_table(port, pkey));
 }
 
 XR_INLINE enum xr_drop check_datagram(const struct xr_port *port, const struct xr_qp *qp,

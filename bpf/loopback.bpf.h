@@ -76,25 +76,39 @@ XR_INLINE void copy_payload(__u8 *to, __u8 *from, __u64 length, const __u64 most
 	bpf_dynptr_read(to, at_most(length, most), &source, 0, 0);
 }
 
-/* Builds, for the capture alone, the packet that the message would have been. */
-static __noinline int capture_looped_back(const struct sender *sender, const struct run *run,
-					  const struct xr_ah *ah, __u32 psn, enum xr_drop drop)
+/*
+ * Builds, for the capture alone, the packet that the request being checked would have been.
+ * Global, so that the verifier walks it once and not for each way to get here.
+ */
+__noinline int capture_looped_back(__u32 psn, enum xr_drop drop)
 {
 	struct packet_copy *copy = element_at(&xr_packet_copy, 0);
-	struct message message = local_message(sender->batch, run, ah);
-	bool infiniband = message.framing >= XR_FRAMING_IB_GLOBAL;
-	__u32 length = run->request.length, padded = xr_padded(length);
+	struct batch *batch = element_at(&xr_batch, 0);
 	struct built_headers headers;
+	struct xr_send_ring *ring;
+	struct message message;
+	const struct run *run;
+	const struct xr_ah *ah;
+	__u32 length, padded;
+	bool infiniband;
 	__u8 *payload;
 
-	if (!copy)
+	if (!copy || !batch)
 		return 0;
+	run = wire_run(batch, batch->wire_runs);
+	ring = send_ring_of(batch->context);
+	ah = element_at(&xr_ahs, run->request.ah);
+	if (!ring || !ah)
+		return 0;
+	message = local_message(batch, run, ah);
+	infiniband = message.framing >= XR_FRAMING_IB_GLOBAL;
+	length = run->request.length;
+	padded = xr_padded(length);
 	message.psn = psn;
 	headers = infiniband ? build_infiniband_headers(copy->record.packet, &message)
 			     : build_roce_headers(copy->record.packet, &message);
 	payload = &copy->record.packet[at_most(headers.length, XR_HEADER_ALLOWANCE)];
-	copy_payload(payload, payload_at(sender->ring, run->request.payload_line), length,
-		     XR_MAX_PAYLOAD);
+	copy_payload(payload, payload_at(ring, run->request.payload_line), length, XR_MAX_PAYLOAD);
 	/* The pad, and the VCRC of a link that is not there. */
 	*(xr_word_t *)&payload[at_most(length, XR_MAX_PAYLOAD)] = 0;
 	*(xr_word_t *)&payload[at_most(padded, XR_MAX_PAYLOAD)] =
@@ -143,7 +157,7 @@ XR_INLINE void loop_back(const struct sender *sender, const struct run *run, str
 	else
 		count_drops(sender->counters, qp, drop, run->count);
 	if (sender->batch->capturing)
-		capture_looped_back(sender, run, ah, qp->psn, drop);
+		capture_looped_back(qp->psn, drop);
 }
 
 /* Small, and in its caller's frame: on Linux 6.1 and 6.12 all frames share 512 bytes of stack. */

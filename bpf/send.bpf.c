@@ -167,7 +167,7 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 	if (batch->outcome == XR_DROP_no_qp)
 		count_drop(sender->counters, qp, XR_DROP_no_qp);
 	if (batch->capturing)
-		capture_looped_back(sender, run, ah, qp->psn, batch->outcome);
+		capture_looped_back(qp->psn, batch->outcome);
 	return finish_one(sender, run, qp);
 }
 
