@@ -73,6 +73,7 @@ struct xr_port {
 	__u32 map_ids[24]; /* by enum xr_map */
 	__u32 receive_prog_id;
 	__u32 taps_made; /* ifindexes of taps are never reused, even by the next service */
+	__u32 last_context; /* the highest place in xr_contexts that was ever taken */
 	enum xr_mode receive_mode;
 	__u32 link_changes;
 	__u32 pkey_changes;

@@ -138,6 +138,8 @@ int context_open(struct service *service, struct client *client, struct exchange
 	}
 	service->contexts[number] =
 		(struct context){ .tap = { .fd = -1, .link = -1 }, .events = -1 };
+	service->state.port->last_context =
+		XR_MAX(service->state.port->last_context, (__u32)number);
 	ifindex = next_tap_ifindex(service->state.port, number);
 
 	pthread_mutex_unlock(&service->lock);

@@ -90,11 +90,7 @@ static int create_ring_buffer(const char *name, __u32 bytes)
 
 static void remove_entry(struct service *service, enum xr_map outer, const void *key)
 {
-	__u32 id;
-
-	/* Looking first saves a grace period. */
-	if (!bpf_map_lookup_elem(service->state.fd[outer], key, &id))
-		bpf_map_delete_elem(service->state.fd[outer], key);
+	bpf_map_delete_elem(service->state.fd[outer], key);
 }
 
 int channel_create(struct service *service, struct client *client, struct exchange *exchange)
@@ -160,7 +156,8 @@ void rings_adopt(struct service *service)
 		if (context->user)
 			context->user->holds[CHANNELS]++;
 	}
-	for (__u32 context = 1; context < XR_PORT_CONTEXTS; context++)
+	/* Not every place: on Linux 6.1 even an empty one costs a grace period. */
+	for (__u32 context = 1; context <= service->state.port->last_context; context++)
 		if (!service->contexts[context].user)
 			rings_remove(service, context);
 	service->state.port->capturing = false;
