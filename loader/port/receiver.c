@@ -33,6 +33,16 @@ static void note_program(struct attached *attached, struct xdp_program *program)
 		attached->ours[attached->our_count++] = program;
 }
 
+/* Our program may be behind it, where it can be neither replaced nor removed. */
+static int refuse_hidden_dispatcher(const struct link *nic, __u32 id)
+{
+	return fail(
+		-EBUSY,
+		"%s has an XDP dispatcher (id %u) whose pins are out of sight: enter its "
+		"namespace with `nsenter --net`, or set LIBXDP_BPFFS to the bpffs that holds them",
+		nic->name, id);
+}
+
 static int survey(const struct link *nic, struct attached *attached)
 {
 	struct xdp_multiprog *all = xdp_multiprog__get_from_ifindex(nic->ifindex);
@@ -44,20 +54,22 @@ static int survey(const struct link *nic, struct attached *attached)
 		if (bpf_xdp_query(nic->ifindex, 0, &query) ||
 		    !(query.drv_prog_id | query.skb_prog_id))
 			return 0;
-		return fail(-EBUSY,
-			    "%s has an XDP dispatcher (id %u) whose pins are out of sight: set "
-			    "LIBXDP_BPFFS to the bpffs that holds them",
-			    nic->name, query.drv_prog_id | query.skb_prog_id);
+		return refuse_hidden_dispatcher(nic, query.drv_prog_id | query.skb_prog_id);
 	}
 	attached->all = all;
 	attached->mode = xdp_multiprog__attach_mode(all);
 	if (!xdp_multiprog__main_prog(all))
 		return 0;
 	attached->dispatcher = !xdp_multiprog__is_legacy(all);
-	if (!attached->dispatcher)
-		note_program(attached, xdp_multiprog__main_prog(all));
 	while (attached->dispatcher && (program = xdp_multiprog__next_prog(program, all)))
 		note_program(attached, program);
+	if (attached->dispatcher)
+		return 0;
+	/* With no bpffs at all, libxdp takes its own dispatcher for any other program. */
+	program = xdp_multiprog__main_prog(all);
+	if (!strcmp(xdp_program__name(program), "xdp_dispatcher"))
+		return refuse_hidden_dispatcher(nic, xdp_program__id(program));
+	note_program(attached, program);
 	return 0;
 }
 
