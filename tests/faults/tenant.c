@@ -65,8 +65,9 @@ static void massacre(char **arguments)
 		pid_t child = fork_child();
 		int status;
 
-		while (!child)
-			use_and_close(arguments[0]);
+		if (!child)
+			for (;;)
+				use_and_close(arguments[0]);
 		usleep(random_below(200000));
 		kill(child, SIGKILL);
 		waitpid(child, &status, 0);
