@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The service's main thread. With nothing to do, it sleeps without a timeout. */
+#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -9,6 +10,7 @@
 #include "service/service.h"
 
 #define ORPHAN_CHECK_MS 500
+#define LARGE_ALLOCATION (128 << 10)
 
 struct service *service_new(void)
 {
@@ -16,6 +18,9 @@ struct service *service_new(void)
 
 	if (!service)
 		abort();
+	/* By default each of many arenas comes to keep the memory of its largest report. */
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
 	service->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	service->neighbours_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 	service->tap_deleted = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
