@@ -215,6 +215,11 @@ static void fuzz(char **arguments)
 			mutate(&frame);
 		taken = inject(program, &frame);
 		arrived = ibv_poll_cq(endpoint->recv_cq, 1, &wc);
+		/* A mutation may have named the other QP. */
+		if (!arrived) {
+			endpoint = endpoints[endpoint == endpoints[0]];
+			arrived = ibv_poll_cq(endpoint->recv_cq, 1, &wc);
+		}
 		if (intact)
 			assert_int_equal(arrived, payload <= PORT_MTU);
 		if (arrived) {
