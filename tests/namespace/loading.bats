@@ -157,7 +157,7 @@ load ../lib/test
 	on 1 ip link set eth0 xdp object "$BUILD/tests/namespace/bystander.bpf.o" section xdp
 
 	run -1 on 1 xroce load eth0
-	one_line_says bystander detach
+	one_line_says bystander 'ip link set eth0 xdp off'
 	run -0 on 1 ip -details link show eth0
 	output_has bystander
 	on 1 ip link set eth0 xdp off

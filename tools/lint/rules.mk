@@ -24,11 +24,13 @@ TIDY_BPF_FLAGS = -std=gnu11 -target bpf -Iinclude -idirafter /usr/include/$(shel
 tidy = echo $(1) | xargs -r -n 1 | xargs -r -P $(shell nproc) -I {} \
 	clang-tidy --quiet {} -- -fno-caret-diagnostics $(2)
 
-.PHONY: lint linters lint-format lint-tidy lint-shell lint-python format
+.PHONY: lint lint-packages linters lint-format lint-tidy lint-shell lint-python format
 
-lint:
-	tools/setup/install-packages $(TEST_PACKAGES) lint
+lint: lint-packages
 	$(MAKE) --keep-going linters
+
+lint-packages:
+	tools/setup/install-packages $(TEST_PACKAGES) lint
 
 linters: lint-format lint-shell lint-python lint-tidy
 
