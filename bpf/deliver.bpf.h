@@ -98,6 +98,11 @@ XR_INLINE __u32 *armed_word(struct xr_send_ring *shared, const struct admission 
 	return &shared->armed[admission->receive_cq % XR_CONTEXT_CQS];
 }
 
+XR_INLINE bool wakes(__u32 armed, const struct xr_slot *slot)
+{
+	return armed && ((armed & XR_ARMED_ANY) || (slot->flags & XR_SOLICITED));
+}
+
 /* Lowers admission->count to the credits that there are. */
 XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_ring *shared,
 				    const struct datagram *datagram, struct xdp_md *frame,
@@ -120,7 +125,8 @@ XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_r
 	 * too late: the packet would take a last credit, wake a sleeper, or be captured as good.
 	 */
 	if (frame &&
-	    (left < SCARCE_CREDITS || XR_READ_ONCE(*armed_word(shared, admission)) ||
+	    (left < SCARCE_CREDITS ||
+	     wakes(XR_READ_ONCE(*armed_word(shared, admission)), &datagram->slot) ||
 	     port->capturing) &&
 	    !is_intact(frame, datagram))
 		return XR_DROP_bad_icrc;
@@ -208,7 +214,7 @@ XR_INLINE void notify(const struct admission *admission, const struct xr_slot *s
 		return;
 	word = armed_word(shared, admission);
 	armed = XR_READ_ONCE(*word);
-	if (armed && ((armed & XR_ARMED_ANY) || (slot->flags & XR_SOLICITED)))
+	if (wakes(armed, slot))
 		wake(admission->context, word, armed);
 }
 

@@ -6,7 +6,7 @@
 #define STREAMING_GAP (5 * MICROSECOND)
 /* A chain of this many frames has paid for its own doorbell; in loopback, only a full batch has. */
 #define LONG_CHAIN 8
-#define LONGEST_DEFERRAL (120 * MICROSECOND)
+#define LONGEST_DEFERRAL (100 * MICROSECOND)
 /* The timer is pushed back once it is this near, so that it never fires under a stream. */
 #define TIMER_MARGIN (30 * MICROSECOND)
 
