@@ -97,15 +97,15 @@ fabric_pair() {
 	carried 1 loopback_bytes $((100 << 16))
 }
 
-@test "pyverbs' own UD, AH and GID tests pass, but for three that skip" {
+@test "pyverbs' own UD, AH and GID tests pass, but for seven that skip" {
 	local suite=/usr/share/doc/rdma-core/tests
 
 	[[ -d $suite ]] || skip "dpkg is set to leave out $suite"
 	cp -r "$suite" tests
 	gunzip tests/*.gz
 	run -0 verbs 1 /usr/bin/python3 -B tests/run_tests.py --dev xroce0 --gid 1 -v \
-		-k _ud_ -k '*_ud' -k test_addr -k test_query_gid
-	output_has '^Ran 23 tests' '^OK \(skipped=3\)' 'test_odp_ud_traffic.* skipped' \
+		-k _ud_ -k '*_ud' -k test_addr -k test_query_gid -k multicast -k async_udp
+	output_has '^Ran 27 tests' '^OK \(skipped=7\)' 'test_odp_ud_traffic.* skipped' \
 		'test_mem_align_ud_traffic.* skipped' 'test_ud_modify_lag_port.* skipped'
 	carried 1 loopback_messages 50
 }
