@@ -169,15 +169,22 @@ def idle(lab: Lab, wiring: Wiring) -> dict[str, Sample]:
             for name in watched}
 
 
-def footprint(pids: Iterable[int]) -> int:
-    """Bytes in the processes' private and shared memory, and in all BPF maps."""
-    total = sum(entry.get("bytes_memlock", 0) for entry in json.loads(run("bpftool", "-j", "map")))
+def footprint(pids: Iterable[int]) -> dict[str, int]:
+    """Bytes in each process's private and shared memory, and in each BPF map."""
+    held = {f"map {entry['id']}": entry.get("bytes_memlock", 0)
+            for entry in json.loads(run("bpftool", "-j", "map"))}
     for pid in pids:
         with suppress(FileNotFoundError):
-            total += sum(int(line.split()[1]) * 1024
-                         for line in Path(f"/proc/{pid}/status").read_text().splitlines()
-                         if line.startswith(("RssAnon", "RssShmem")))
-    return total
+            held[f"process {pid}"] = sum(
+                int(line.split()[1]) * 1024
+                for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+                if line.startswith(("RssAnon", "RssShmem")))
+    return held
+
+
+def growth(before: dict[str, int], after: dict[str, int]) -> int:
+    """Of what is still there: the maps that the host has freed meanwhile are no saving of ours."""
+    return sum(size - before.get(name, 0) for name, size in after.items())
 
 
 def objects(lab: Lab, kind: str, **options: object) -> dict[str, Sample]:
@@ -194,7 +201,7 @@ def objects(lab: Lab, kind: str, **options: object) -> dict[str, Sample]:
             made = program.read()
             if count := made["count"]:
                 samples[step] = {"count": count, "create_ns": made["ns"] / count,
-                                 "bytes": (footprint(host.pids()) - before) / count}
+                                 "bytes": growth(before, footprint(host.pids())) / count}
     return samples
 
 
