@@ -238,6 +238,7 @@ has_no_subscription() {
 	rdma link delete local
 	add_local
 	run -0 dmesg --level warn,err,crit,alert,emerg
-	[[ -z $output ]]
+	# A timer is late whenever the host keeps the emulator waiting.
+	[[ -z $(sed '/\] hrtimer: interrupt took [0-9]* ns$/d' <<<"$output") ]]
 	eventually source_is module
 }
