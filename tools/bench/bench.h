@@ -17,6 +17,8 @@
 #define RECEIVE_BATCH 64
 #define MAX_QPS 4096
 #define MAX_AHS 65536
+#define MAX_HOSTS 256
+#define MAX_SIZES 10
 #define MAX_DEPTH 65536
 #define NS_PER_MS 1000000ULL
 #define NS_PER_S 1000000000ULL
@@ -31,13 +33,15 @@ struct setup {
 	const struct transport *transport;
 	const struct test *test;
 	union ip_address local, remote;
-	int size, batch, depth, qps, ahs;
+	int size, batch, depth, qps, ahs, hosts, sizes;
 	int port, count, threads;
 	double seconds;
+	bool serving;
 };
 
 /* Each message starts with its number. Only one that is newer than all before it is delivered. */
 struct tally {
+	const struct setup *setup;
 	uint64_t newest, delivered, out_of_order, wrong_size;
 };
 
@@ -63,10 +67,17 @@ struct test {
 };
 
 extern const struct transport verbs_transport, udp_transport, udp_gso_transport, udp_gro_transport,
-	af_xdp_transport, fanout_transport;
+	tcp_transport, af_xdp_transport, fanout_transport;
 
 /* tests.c */
 const struct test *test_named(const char *name);
+
+/* address.c */
+/* Returns what with_port_of() takes on the other side. */
+json_t *bind_any_port(int fd, union ip_address local);
+union ip_address with_port_of(const json_t *peer, union ip_address address);
+/* The server's address, or one of those that follow it. */
+union ip_address host_in_turn(const struct setup *setup, int turn);
 
 /* control.c */
 int control_accept(struct setup *setup);
@@ -81,6 +92,7 @@ void measure_objects(const struct setup *setup, const char *kind);
 
 /* xdp.c */
 void hold_xdp_program(const char *ifname, const char *action);
+void hold_sink(const char *ifname);
 
 static inline uint64_t now_ns(void)
 {
@@ -94,6 +106,11 @@ static inline uint64_t now_ns(void)
 static inline int receive_batch(const struct setup *setup)
 {
 	return setup->test->batched ? RECEIVE_BATCH : 1;
+}
+
+static inline bool is_scattered(const struct setup *setup)
+{
+	return setup->hosts > 1 || setup->sizes > 1;
 }
 
 /* For calls that fail with a negative number or NULL, and errno. */
@@ -116,13 +133,19 @@ static inline void write_number(void *payload, uint64_t number)
 	memcpy(payload, &number, sizeof(number));
 }
 
-static inline void tally_message(struct tally *tally, const void *payload, bool right_size)
+/* The test spares the fastest streams a division for each message. */
+static inline int size_of(const struct setup *setup, uint64_t number)
+{
+	return setup->sizes == 1 ? setup->size : setup->size >> number % setup->sizes;
+}
+
+static inline void tally_message(struct tally *tally, const void *payload, int size)
 {
 	uint64_t number;
 
 	memcpy(&number, payload, sizeof(number));
 	number = le64toh(number);
-	if (!right_size) {
+	if (size != size_of(tally->setup, number)) {
 		tally->wrong_size++;
 	} else if (number <= tally->newest) {
 		tally->out_of_order++;

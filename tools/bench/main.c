@@ -12,7 +12,7 @@
 const char *argp_program_version = "xroce-bench " XROCE_VERSION;
 
 static const char usage[] = "server\nclient ADDRESS\nsend ADDRESS\nxdp IFACE drop|pass\n"
-			    "objects qp|ah|group|context";
+			    "sink IFACE\nobjects qp|ah|group|context";
 
 static const char help[] =
 	"Measures datagram rate and latency, and prints JSON.\v"
@@ -22,12 +22,13 @@ static const char help[] =
 	"CPU the program may use, so pin it with taskset. The burst tests compare the two sides' "
 	"clocks, and need both on one host.\n\n"
 	"`send` streams with no server, `xdp` counts and drops RoCE frames or passes everything, "
+	"`sink` counts and drops them in tc, where a GSO packet arrives whole, "
 	"and `objects` times creation up to the device's limit. After each line of output, these "
-	"three wait for a line of input.";
+	"four wait for a line of input.";
 
 static const struct argp_option options[] = {
-	{ "transport", 't', "NAME", 0, "verbs (default), udp, udp-gso, udp-gro, af-xdp, fanout",
-	  0 },
+	{ "transport", 't', "NAME", 0,
+	  "verbs (default), udp, udp-gso, udp-gro, tcp, af-xdp, fanout", 0 },
 	{ "test", 'T', "NAME", 0, "stream (default), pingpong, burst-sleep, burst-compute", 0 },
 	{ "size", 's', "BYTES", 0, "Payload of a message (64)", 0 },
 	{ "batch", 'b', "N", 0, "Messages a call in a stream (32)", 0 },
@@ -35,6 +36,9 @@ static const struct argp_option options[] = {
 	{ "depth", 'd', "N", 0, "Receives kept posted (2048)", 0 },
 	{ "qps", 'q', "N", 0, "Queue pairs on each side, used in turn (1)", 0 },
 	{ "ahs", 'a', "N", 0, "Address handles, used in turn (1)", 0 },
+	{ "hosts", 'H', "N", 0,
+	  "Destinations in turn: ADDRESS and the next ones, all the server's (1)", 0 },
+	{ "sizes", 'z', "N", 0, "Sizes in turn: --size, its half, its quarter and so on (1)", 0 },
 	{ "count", 'n', "N", 0, "Objects to make, if not the limit", 0 },
 	{ "threads", 'j', "N", 0,
 	  "Threads of `send`, with a CPU and queues each, in one context (1)", 0 },
@@ -50,6 +54,8 @@ static struct setup setup = {
 	.depth = 2048,
 	.qps = 1,
 	.ahs = 1,
+	.hosts = 1,
+	.sizes = 1,
 	.threads = 1,
 	.port = 18600,
 };
@@ -65,13 +71,8 @@ void *allocate(size_t count, size_t size)
 static const struct transport *transport_named(const char *name)
 {
 	static const struct transport *const transports[] = {
-		&verbs_transport,
-		&udp_transport,
-		&udp_gso_transport,
-		&udp_gro_transport,
-		&af_xdp_transport,
-		&fanout_transport,
-		NULL,
+		&verbs_transport, &udp_transport,    &udp_gso_transport, &udp_gro_transport,
+		&tcp_transport,	  &af_xdp_transport, &fanout_transport,	 NULL,
 	};
 
 	for (int i = 0; transports[i]; i++)
@@ -82,9 +83,10 @@ static const struct transport *transport_named(const char *name)
 
 static int *integer_option(int key)
 {
-	int *const places[] = { &setup.size, &setup.batch, &setup.depth, &setup.qps,
-				&setup.ahs,  &setup.count, &setup.port,	 &setup.threads };
-	static const char keys[] = "sbdqanpj";
+	int *const places[] = { &setup.size,  &setup.batch, &setup.depth, &setup.qps,
+				&setup.ahs,   &setup.count, &setup.port,  &setup.threads,
+				&setup.hosts, &setup.sizes };
+	static const char keys[] = "sbdqanpjHz";
 	const char *found = key > 0 && key <= CHAR_MAX ? strchr(keys, key) : NULL;
 
 	return found ? places[found - keys] : NULL;
@@ -150,6 +152,8 @@ int main(int argc, char **argv)
 		run_client(&setup, words[1]);
 	else if (is_command(words, "xdp", 2))
 		hold_xdp_program(words[1], words[2]);
+	else if (is_command(words, "sink", 1))
+		hold_sink(words[1]);
 	else if (is_command(words, "objects", 1))
 		measure_objects(&setup, words[1]);
 	else

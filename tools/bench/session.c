@@ -54,11 +54,19 @@ static void check_range(const char *name, int value, int least, int most)
 
 void check_setup(struct setup *setup)
 {
+	bool scatters = setup->transport == &verbs_transport || setup->transport == &udp_transport;
+
 	check_range("size", setup->size, MIN_SIZE, MAX_SIZE);
 	check_range("batch", setup->batch, 1, MAX_BATCH);
 	check_range("depth", setup->depth, MAX_BATCH, MAX_DEPTH);
 	check_range("qps", setup->qps, 1, MAX_QPS);
 	check_range("ahs", setup->ahs, 1, MAX_AHS);
+	check_range("hosts", setup->hosts, 1, MAX_HOSTS);
+	check_range("sizes", setup->sizes, 1, MAX_SIZES);
+	if (setup->size >> (setup->sizes - 1) < MIN_SIZE)
+		errx(2, "the smallest size would be under %d; lower --sizes", MIN_SIZE);
+	if (is_scattered(setup) && !(scatters && setup->test->batched))
+		errx(2, "--hosts and --sizes need a stream over verbs or udp");
 	check_range("port", setup->port, 1, UINT16_MAX);
 	check_range("count", setup->count, 0, MAX_AHS);
 	check_range("threads", setup->threads, 1,
@@ -67,14 +75,13 @@ void check_setup(struct setup *setup)
 		setup->batch = 1;
 }
 
-#define REQUEST_FORMAT "{si ss ss si si si si si}"
-
 static json_t *describe(const struct setup *setup)
 {
-	return json_pack(REQUEST_FORMAT, "version", PROTOCOL_VERSION, "transport",
-			 setup->transport->name, "test", setup->test->name, "size", setup->size,
-			 "batch", setup->batch, "depth", setup->depth, "qps", setup->qps, "ahs",
-			 setup->ahs);
+	return json_pack("{si ss ss si si si si si si si}", "version", PROTOCOL_VERSION,
+			 "transport", setup->transport->name, "test", setup->test->name, "size",
+			 setup->size, "batch", setup->batch, "depth", setup->depth, "qps",
+			 setup->qps, "ahs", setup->ahs, "hosts", setup->hosts, "sizes",
+			 setup->sizes);
 }
 
 /* The transport stays the server's own choice, since some attach a program to its NIC. */
@@ -83,9 +90,11 @@ static void adopt_request(struct setup *setup, json_t *request)
 	const char *transport, *test;
 	int version;
 
-	if (json_unpack(request, REQUEST_FORMAT, "version", &version, "transport", &transport,
-			"test", &test, "size", &setup->size, "batch", &setup->batch, "depth",
-			&setup->depth, "qps", &setup->qps, "ahs", &setup->ahs) ||
+	/* A client of 0.1.0 names no hosts or sizes. */
+	if (json_unpack(request, "{si ss ss si si si si si s?i s?i}", "version", &version,
+			"transport", &transport, "test", &test, "size", &setup->size, "batch",
+			&setup->batch, "depth", &setup->depth, "qps", &setup->qps, "ahs",
+			&setup->ahs, "hosts", &setup->hosts, "sizes", &setup->sizes) ||
 	    version != PROTOCOL_VERSION)
 		errx(1, "the client speaks another protocol; use one version on both hosts");
 	if (strcmp(transport, setup->transport->name) != 0)
@@ -137,6 +146,7 @@ void run_server(struct setup *setup)
 {
 	int control = control_accept(setup);
 
+	setup->serving = true;
 	adopt_request(setup, control_receive(control));
 	join_endpoints(setup, control);
 	serve_phase(setup, control);

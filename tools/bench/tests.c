@@ -68,7 +68,7 @@ static inline void serve(const struct setup *setup, int control, json_t *result,
 	uint64_t start = now_ns(), last_arrival = start, seen = 0;
 	bool client_done = false;
 
-	tally = (struct tally){ .newest = tally.newest };
+	tally = (struct tally){ .setup = setup, .newest = tally.newest };
 	for (;;) {
 		for (int i = 0; i < CALLS_PER_ROUND; i++)
 			step(setup->transport);
@@ -127,6 +127,7 @@ static void pingpong_client(const struct setup *setup, json_t *result)
 {
 	uint64_t deadline = deadline_of(setup), first = last_sent, sent_at = now_ns();
 
+	tally.setup = setup;
 	while (sent_at < deadline) {
 		uint64_t now;
 		bool echoed;

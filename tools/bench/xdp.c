@@ -5,6 +5,9 @@
 
 #include "xdp.h"
 
+/* BPF_TCX_INGRESS, which headers before Linux 6.6 lack. */
+#define TCX_INGRESS 46
+
 struct bench_bpf *xdp_load(int fan_out_slots)
 {
 	struct bench_bpf *object = must_have(bench_bpf__open(), "open the BPF object");
@@ -85,20 +88,44 @@ static json_int_t count_dropped(const struct bench_bpf *object)
 	return total;
 }
 
-void hold_xdp_program(const char *ifname, const char *action)
+static int index_of(const char *ifname)
 {
 	int ifindex = if_nametoindex(ifname);
-	bool drop = !strcmp(action, "drop");
-	struct bench_bpf *object;
 
-	if (!drop && strcmp(action, "pass") != 0)
-		errx(2, "no program is called '%s'; choose drop or pass", action);
 	if (!ifindex)
 		errx(1, "no interface is called '%s'; see `ip link`", ifname);
-	object = xdp_load(1);
-	xdp_attach(drop ? object->progs.bench_drop : object->progs.bench_pass, ifindex,
-		   XDP_FLAGS_DRV_MODE);
+	return ifindex;
+}
+
+static void hold(struct bench_bpf *object)
+{
 	report_and_wait(json_object());
 	control_send(STDOUT_FILENO, json_pack("{sI}", "dropped", count_dropped(object)));
 	bench_bpf__destroy(object);
+}
+
+void hold_xdp_program(const char *ifname, const char *action)
+{
+	bool drop = !strcmp(action, "drop");
+	struct bench_bpf *object;
+	int ifindex;
+
+	if (!drop && strcmp(action, "pass") != 0)
+		errx(2, "no program is called '%s'; choose drop or pass", action);
+	ifindex = index_of(ifname);
+	object = xdp_load(1);
+	xdp_attach(drop ? object->progs.bench_drop : object->progs.bench_pass, ifindex,
+		   XDP_FLAGS_DRV_MODE);
+	hold(object);
+}
+
+/* A link ends with this process, where a tc filter would go on dropping. */
+void hold_sink(const char *ifname)
+{
+	int ifindex = index_of(ifname);
+	struct bench_bpf *object = xdp_load(1);
+
+	must(bpf_link_create(bpf_program__fd(object->progs.bench_sink), ifindex, TCX_INGRESS, NULL),
+	     "attach to tc ingress (this needs Linux 6.6)");
+	hold(object);
 }

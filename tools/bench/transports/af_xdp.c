@@ -113,7 +113,8 @@ static void af_xdp_receive(struct tally *tally)
 	for (uint32_t i = 0; i < count; i++) {
 		const struct xdp_desc *desc = xsk_ring_cons__rx_desc(&rx, from + i);
 
-		tally_message(tally, frame_at(desc->addr)->payload, desc->len == length);
+		tally_message(tally, frame_at(desc->addr)->payload,
+			      desc->len - sizeof(struct frame));
 		*xsk_ring_prod__fill_addr(&fill, to + i) = desc->addr;
 	}
 	xsk_ring_prod__submit(&fill, count);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Connected UDP sockets: one datagram a buffer, or many with GSO and, on the other side, GRO. */
+/* UDP sockets: one datagram a buffer, or many with GSO and, on the other side, GRO. */
 #include <netinet/udp.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -20,6 +20,9 @@ struct vector {
 
 static struct vector tx, rx;
 static int fd, size, batch;
+/* Set if messages differ in size or host. */
+static const struct setup *scattered;
+static union ip_address hosts[MAX_HOSTS];
 
 /* Lays @total bytes out as buffers of @each, of which the last may be shorter. */
 static void lay_out(struct vector *vector, int total, int each)
@@ -50,7 +53,6 @@ static void enlarge_buffer(int forced, int capped)
 static json_t *open_socket(const struct setup *setup, int segments, int receive_size)
 {
 	union ip_address local = setup->local;
-	socklen_t length = sizeof(local);
 
 	size = setup->size;
 	batch = setup->batch;
@@ -60,11 +62,9 @@ static json_t *open_socket(const struct setup *setup, int segments, int receive_
 	fd = must(socket(local.any.sa_family, SOCK_DGRAM, 0), "open a UDP socket");
 	enlarge_buffer(SO_RCVBUFFORCE, SO_RCVBUF);
 	enlarge_buffer(SO_SNDBUFFORCE, SO_SNDBUF);
-	/* Both families keep the port in the same place. */
-	local.v4.sin_port = 0;
-	must(bind(fd, &local.any, length), "bind the UDP socket");
-	must(getsockname(fd, &local.any, &length), "read the UDP port");
-	return json_pack("{si}", "port", ntohs(local.v4.sin_port));
+	if (setup->hosts > 1)
+		local = (union ip_address){ .v6.sin6_family = local.any.sa_family };
+	return bind_any_port(fd, local);
 }
 
 static json_t *udp_open(const struct setup *setup)
@@ -94,20 +94,34 @@ static json_t *udp_gro_open(const struct setup *setup)
 	return self;
 }
 
+/* A connected socket is spared a route lookup for each message, but has only one peer. */
 static void udp_connect(const struct setup *setup, json_t *peer)
 {
-	union ip_address remote = setup->remote;
+	scattered = is_scattered(setup) ? setup : NULL;
+	for (int i = 0; i < setup->hosts; i++)
+		hosts[i] = with_port_of(peer, host_in_turn(setup, i));
+	if (setup->hosts == 1)
+		must(connect(fd, &hosts->any, sizeof(*hosts)), "connect the UDP socket");
+}
 
-	if (peer)
-		remote.v4.sin_port = htons(json_integer_value(json_object_get(peer, "port")));
-	must(connect(fd, &remote.any, sizeof(remote)), "connect the UDP socket");
+static void scatter(uint64_t number)
+{
+	for (int i = 0; i < batch; i++, number++) {
+		tx.buffers[i].iov_len = size_of(scattered, number);
+		if (scattered->hosts > 1) {
+			tx.headers[i].msg_hdr.msg_name = &hosts[number % scattered->hosts];
+			tx.headers[i].msg_hdr.msg_namelen = sizeof(*hosts);
+		}
+	}
 }
 
 static void udp_send(uint64_t number)
 {
 	for (int i = 0; i < batch; i++)
 		write_number(tx.bytes + (size_t)i * size, number + i);
-	if (tx.count == 1)
+	if (scattered)
+		scatter(number);
+	if (tx.count == 1 && !scattered)
 		must(send(fd, tx.bytes, tx.buffers[0].iov_len, 0), "send");
 	else
 		for (int sent = 0; sent < tx.count;)
@@ -123,7 +137,7 @@ static void udp_receive(struct tally *tally)
 		bool whole = !(rx.headers[i].msg_hdr.msg_flags & MSG_TRUNC);
 
 		for (int left = rx.headers[i].msg_len; left > 0; left -= size, payload += size)
-			tally_message(tally, payload, whole && left >= size);
+			tally_message(tally, payload, whole ? MIN(left, size) : 0);
 	}
 }
 

@@ -32,6 +32,7 @@ static __thread struct ibv_qp *qps[MAX_QPS];
 
 static __thread struct {
 	struct ibv_cq *cq;
+	const struct setup *setup;
 	struct send_slot *slots;
 	bool in_flight[GROUPS];
 	int batch, group_size, group, used;
@@ -47,7 +48,6 @@ static __thread struct {
 	struct receive_slot *slots;
 	struct ibv_recv_wr *spent, **spent_tail;
 	int batch, spent_count;
-	uint32_t length;
 } rx;
 
 static bool find_gid(struct ibv_context *context, union ibv_gid gid, int table_length)
@@ -142,7 +142,6 @@ static void prepare_receives(const struct setup *setup)
 	int stride = register_buffers(setup->depth, GRH_SIZE + setup->size, &sge);
 
 	rx.batch = receive_batch(setup);
-	rx.length = sge.length;
 	rx.slots = allocate(setup->depth, sizeof(*rx.slots));
 	rx.spent_tail = &rx.spent;
 	for (int i = 0; i < setup->depth; i++, sge.addr += stride) {
@@ -161,6 +160,7 @@ static json_t *verbs_open(const struct setup *setup)
 	struct ibv_srq_init_attr shared = { .attr = { .max_wr = setup->depth, .max_sge = 1 } };
 	json_t *numbers = json_array();
 
+	tx.setup = setup;
 	tx.batch = setup->batch;
 	tx.group_size = roundup(MIN_GROUP, setup->batch);
 	tx.qp_count = setup->qps;
@@ -191,9 +191,12 @@ static void verbs_connect(const struct setup *setup, json_t *peer)
 	tx.target_count = setup->qps;
 	for (int i = 0; i < setup->qps; i++)
 		tx.targets[i] = peer ? json_integer_value(json_array_get(numbers, i)) : UNHEARD_QPN;
-	tx.ah_count = setup->ahs;
-	for (int i = 0; i < setup->ahs; i++)
-		tx.ahs[i] = ud_create_ah(pd, gid_index, ud_gid_of(&setup->remote), i);
+	tx.ah_count = MAX(setup->ahs, setup->hosts);
+	for (int i = 0; i < tx.ah_count; i++) {
+		union ip_address host = setup->serving ? setup->remote : host_in_turn(setup, i);
+
+		tx.ahs[i] = ud_create_ah(pd, gid_index, ud_gid_of(&host), i);
+	}
 }
 
 static void check_completion(const struct ibv_wc *wc)
@@ -218,6 +221,16 @@ static int next_in_turn(int index, int count)
 	return index + 1 == count ? 0 : index + 1;
 }
 
+static void vary_sizes(struct send_slot *slots, uint64_t number)
+{
+	for (int i = 0; i < tx.batch; i++) {
+		slots[i].sge.length = size_of(tx.setup, number + i);
+		slots[i].wr.send_flags &= ~IBV_SEND_INLINE;
+		if (slots[i].sge.length <= UD_INLINE)
+			slots[i].wr.send_flags |= IBV_SEND_INLINE;
+	}
+}
+
 /* The handle and the destination QP change with each message, the sending QP with each group. */
 static void verbs_send(uint64_t number)
 {
@@ -234,6 +247,8 @@ static void verbs_send(uint64_t number)
 		ah = next_in_turn(ah, tx.ah_count);
 		target = next_in_turn(target, tx.target_count);
 	}
+	if (tx.setup->sizes > 1)
+		vary_sizes(slots, number);
 	must_verb(ibv_post_send(qps[tx.qp], &slots->wr, &bad), "post sends");
 	tx.ah = ah;
 	tx.target = target;
@@ -256,7 +271,7 @@ static void verbs_receive(struct tally *tally)
 
 		check_completion(&wcs[i]);
 		tally_message(tally, (char *)(uintptr_t)slot->sge.addr + GRH_SIZE,
-			      wcs[i].byte_len == rx.length);
+			      wcs[i].byte_len - GRH_SIZE);
 		spend(slot);
 	}
 	rx.spent_count += count;

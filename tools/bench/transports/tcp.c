@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* One TCP connection, in which a batch is one write and the reader finds messages by their size. */
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "../bench.h"
+
+#define READ_BYTES (256 << 10)
+
+static char *tx, *rx;
+static int fd, size, batch, unread;
+
+/* The buffers' sizes are left alone: setting one turns the kernel's tuning off. */
+static json_t *tcp_open(const struct setup *setup)
+{
+	size = setup->size;
+	batch = setup->batch;
+	tx = allocate(batch, size);
+	rx = allocate(1, READ_BYTES);
+	fd = must(socket(setup->local.any.sa_family, SOCK_STREAM, 0), "open a TCP socket");
+	/* A stream gains from Nagle's algorithm, and a lone message only waits for it. */
+	must(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ !setup->test->batched }, sizeof(int)),
+	     "set TCP_NODELAY");
+	json_t *self = bind_any_port(fd, setup->local);
+
+	if (setup->serving)
+		must(listen(fd, 1), "listen on the TCP socket");
+	return self;
+}
+
+static void tcp_connect(const struct setup *setup, json_t *peer)
+{
+	union ip_address remote = with_port_of(peer, setup->remote);
+	int listener = fd;
+
+	if (!peer)
+		errx(2, "tcp needs a server; use it with `client`");
+	if (setup->serving) {
+		fd = must(accept(listener, NULL, NULL), "accept the TCP connection");
+		close(listener);
+	} else {
+		must(connect(fd, &remote.any, sizeof(remote)), "connect the TCP socket");
+	}
+}
+
+static void tcp_send(uint64_t number)
+{
+	size_t total = (size_t)batch * size;
+
+	for (int i = 0; i < batch; i++)
+		write_number(tx + (size_t)i * size, number + i);
+	for (size_t sent = 0; sent < total;)
+		sent += must(send(fd, tx + sent, total - sent, 0), "send");
+}
+
+static void tcp_receive(struct tally *tally)
+{
+	ssize_t length = recv(fd, rx + unread, READ_BYTES - unread, MSG_DONTWAIT);
+	const char *payload = rx;
+
+	if (length <= 0)
+		return;
+	for (unread += length; unread >= size; unread -= size, payload += size)
+		tally_message(tally, payload, size);
+	memmove(rx, payload, unread);
+}
+
+const struct transport tcp_transport = { "tcp", tcp_open, tcp_connect, tcp_send, tcp_receive };
