@@ -61,18 +61,75 @@ interrupt() {
 
 @test "bench: every peer of a stream delivers, and each target gets a verdict" {
 	drive veth-64
-	report_shows '.rows[0].peers | keys == ["af-xdp", "ceiling", "udp", "udp-gso", "udp-gso-gro", "xroce"]'
+	report_shows '.rows[0].peers | keys == ["tcp", "udp", "udp-gso-gro", "udp-gso-gro-64", "xroce"]'
 	report_shows 'all(.rows[0].peers[].median; .delivered > 0 and .delivered <= .sent and .sent % 32 == 0)'
-	report_shows '[.rows[0].targets[].met | booleans] | length == 3'
-	report_shows '.line_rate[0].cores | keys == ["10", "100", "25"]'
-	output_has 'xroce / udp .* at least 6x +(met|missed)'
+	report_shows '[.rows[0].targets[].met | booleans] | length == 2'
+	report_shows '.rows[0].peers.tcp.median | .delivered == .sent'
+	output_has 'xroce / udp .* at least 15x +(met|missed)'
 	grep -q '^| veth, 64 B, chains of 32 | xroce |' "$STAGE/report.md"
 }
 
+@test "bench: the summary names the strongest peer, and no target" {
+	drive veth-1024 --runs 2
+	report_shows '.rows[0] | .strongest.versus == (.peers | del(.xroce) | to_entries | max_by(.value.median.rate).key)'
+	report_shows '.rows[0].strongest | .spread[0] <= .value and .value <= .spread[1]'
+	run -0 cat "$STAGE/report.summary.md"
+	output_has "\| $(jq -r '.rows[0].strongest.versus' "$STAGE/report.json") \| .* [0-9.]+x \(.* to .*\) \|"
+	[[ $output != *Target* ]]
+}
+
+@test "bench: the sink counts each packet of a train, and line rate follows from it" {
+	drive sender-64 sender-4096
+	report_shows '[.rows[].peers[].median | .delivered > 0 and .delivered <= .sent] == [range(4) | true]'
+	report_shows 'all(.rows[].peers["udp-gso"].median; .delivered > .sent / 2)'
+	report_shows '[.line_rate[].rate] == [.rows[].peers.xroce.median.rate]'
+	report_shows '.line_rate[0].cores | keys == ["10", "100", "25"]'
+}
+
+@test "bench: scattered messages reach each address, with each size" {
+	two_hosts
+	on 2 ip address add 10.0.0.3/24 dev eth0
+	load_on 1 2
+	for transport in verbs udp; do
+		start_verbs "$transport" 2 xroce-bench server --transport "$transport"
+		eventually is_listening 2 18600
+		run -0 verbs 1 xroce-bench client 10.0.0.2 --transport "$transport" --seconds 0.02 \
+			--hosts 2 --size 1024 --sizes 5
+		finish "$transport"
+		jq -e '.delivered > 0 and .wrong_size == 0' <<<"$output"
+		[[ $(on 1 ip neighbour show 10.0.0.3) == *lladdr* ]]
+		on 1 ip neighbour flush dev eth0
+	done
+}
+
+@test "bench: real frames are measured beside release 0.1.0" {
+	git -C "$TOOLS" cat-file -e 'db0fb05^{commit}' || skip "0.1.0 is not in this checkout's history"
+	drive frames-64
+	report_shows '.rows[0].peers | keys == ["0.1.0", "udp-gso-gro", "xroce", "xroce-native"]'
+}
+
+@test "bench: the transports that no row streams over still deliver" {
+	two_hosts
+	for transport in udp-gso af-xdp; do
+		start "$transport" 2 xroce-bench server --transport "$transport"
+		eventually is_listening 2 18600
+		run -0 on 1 xroce-bench client 10.0.0.2 --transport "$transport" --seconds 0.02
+		finish "$transport"
+		jq -e '.delivered > 0 and .wrong_size == 0' <<<"$output"
+	done
+}
+
 @test "bench: the other kinds of row give their figures" {
-	drive veth-4096 veth-single loopback-many two-senders last-post 'foreign-*' idle context-memory
-	report_shows '.rows | length == 9 and all(.errors == {} and .peers != {})'
+	drive veth-4096 veth-single loopback-many veth-scattered two-senders last-post \
+		foreign-stream foreign-frame idle context-memory
+	report_shows '.rows | length == 10 and all(.errors == {} and .peers != {})'
 	report_shows 'all(.rows[].peers[]; .min >= 0 and .min == .max)'
+}
+
+@test "bench: iperf3 runs over a loaded link and an unloaded one" {
+	command -v iperf3 || skip "iperf3 is not installed"
+	drive foreign-tcp
+	report_shows '.rows[0].peers | keys == ["unloaded", "xroce", "xroce-native"] and all(.median.bandwidth > 0)'
 }
 
 @test "bench: UCX streams over xroce and over TCP" {
@@ -87,7 +144,7 @@ interrupt() {
 }
 
 @test "bench: a sweep draws a curve for each peer" {
-	drive --sweep loopback-16 loopback-512 --peers xroce,udp
+	drive --sweep loopback-16 loopback-512 --peers xroce,ucx-shm
 	run -0 /usr/bin/python3 -c 'import sys, xml.etree.ElementTree as tree
 print([len(line.get("points").split()) for line in tree.parse(sys.argv[1]).findall(".//{*}polyline")])' \
 		"$STAGE/report.svg"
@@ -100,6 +157,10 @@ print([len(line.get("points").split()) for line in tree.parse(sys.argv[1]).finda
 	one_line_says 'size must be from 8 to 4096'
 	run -2 on 1 xroce-bench server --transport smoke
 	one_line_says "no transport is called 'smoke'"
+	run -2 on 1 xroce-bench client 127.0.0.1 --sizes 5
+	one_line_says 'lower --sizes'
+	run -2 on 1 xroce-bench client 127.0.0.1 --hosts 2 --transport tcp
+	one_line_says 'verbs or udp'
 	run -1 on 1 xroce-bench client 127.0.0.1
 	one_line_says 'Connection refused' 'xroce-bench server'
 }

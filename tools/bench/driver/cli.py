@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Compares xroce with its peers in network namespaces on this host.
 
-Prints the results, and writes them as JSON, Markdown and, for a sweep, SVG. A missed target is
-reported; only a measurement that could not be made ends with status 1.
+Prints the results, and writes them as JSON, Markdown, a summary for the documentation and, for a
+sweep, SVG. A missed target is reported; only a measurement that could not be made ends with
+status 1.
 """
 import argparse
 import json
@@ -40,7 +41,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Row]]:
     add("--with", dest="bench_options", type=shlex.split, default=[], metavar="OPTIONS",
         help="passed on to xroce-bench, as in --with=--depth=512")
     add("--output", type=Path, metavar="STEM",
-        help="write STEM.json, .md and .svg (build/bench, or build/sweep)")
+        help="write STEM.json, .md, .summary.md and .svg (build/bench, or build/sweep)")
     args = parser.parse_intermixed_args()
 
     rows = SWEEP if args.sweep else ROWS
@@ -115,7 +116,8 @@ def main() -> int:
 
     results = measure_rows(rows, args)
     print(report.text(results), end="")
-    files = {"json": json.dumps(results, indent=1) + "\n", "md": report.markdown(results)}
+    files = {"json": json.dumps(results, indent=1) + "\n", "md": report.markdown(results),
+             "summary.md": report.summary(results)}
     if args.sweep:
         files["svg"] = plot.svg(results)
     for suffix, content in files.items():

@@ -9,6 +9,8 @@ import tempfile
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import cache
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
@@ -19,6 +21,7 @@ BENCH = BUILD / "xroce-bench"
 UNDER_XROCE = (XROCE, "run", "--")
 NIC = "eth0"
 PATIENCE = 120
+RELEASE, RELEASE_COMMIT = "0.1.0", "db0fb05"
 
 Command = Sequence[object]
 
@@ -92,6 +95,21 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
         time.sleep(0.02)
 
 
+@cache
+def released_xroce() -> Path:
+    """The release's command, built from git history. It runs programs on its own library."""
+    tree = BUILD / f"xroce-{RELEASE}"
+    tree.mkdir(exist_ok=True)
+    try:
+        run("git", "-C", ROOT, "archive", "--output", tree / "source.tar", RELEASE_COMMIT)
+        run("tar", "-xf", tree / "source.tar", "-C", tree)
+        run("env", "-u", "BUILD", "-u", "MAKEFLAGS", "-u", "WERROR", "make", "-s", "-C", tree,
+            "-j", os.cpu_count() or 1, "build/xroce", "build/libxroce-verbs.so")
+    except Failure as failure:
+        raise Failure(f"cannot build {RELEASE} from commit {RELEASE_COMMIT}: {failure}") from None
+    return tree / "build/xroce"
+
+
 @dataclass(frozen=True)
 class Host:
     namespace: str
@@ -113,13 +131,21 @@ class Host:
 
 @dataclass(frozen=True)
 class Wiring:
-    """What a veth pair is like. Each wiring gets a pair of its own, so none sees another's XDP."""
+    """How a veth pair differs from what `ip link add` makes. Each wiring gets a pair of its own."""
     xroce_sends: bool = False
     xroce_receives: bool = False
+    mode: str = "auto"
+    released: bool = False
     empty_xdp: bool = False
+    # The kernel cuts each UDP GSO packet up, so that real frames cross.
+    segmented: bool = False
     gro: bool = False
     mtu: int = 1500
     queues: int = 1
+    receiver_addresses: int = 1
+
+    def xroce(self) -> Path:
+        return released_xroce() if self.released else XROCE
 
 
 @dataclass(frozen=True)
@@ -158,20 +184,23 @@ class Lab(ExitStack):
         sender.run("ip", "link", "add", NIC, *shape, "type", "veth",
                    "peer", "name", NIC, *shape, "netns", receiver.namespace)
         for host in sender, receiver:
-            # A veth would otherwise hand a GSO packet over whole, and no frames would cross.
-            host.run("ethtool", "-K", NIC, "tx-udp-segmentation", "off")
+            if wiring.segmented:
+                host.run("ethtool", "-K", NIC, "tx-udp-segmentation", "off")
             if wiring.gro:
                 # A veth tries GRO only on frames from a peer without TSO.
                 host.run("ethtool", "-K", NIC, "gro", "on", "tso", "off")
             host.run("ip", "address", "add", f"{host.address}/24", "dev", NIC)
             host.run("ip", "link", "set", "lo", "up")
             host.run("ip", "link", "set", NIC, "up")
+        for extra in range(1, wiring.receiver_addresses):
+            receiver.run("ip", "address", "add", f"{ip_address(receiver.address) + extra}/24",
+                         "dev", NIC)
         for host, loaded in (receiver, wiring.xroce_receives), (sender, wiring.xroce_sends):
             wait_until(lambda: host.nic()["operstate"] == "UP", "the veth's carrier")
             if loaded:
                 undo.callback(tidy, "ip", "netns", "exec", host.namespace,
-                              XROCE, "unload", "--force", NIC)
-                host.run(XROCE, "load", NIC)
+                              wiring.xroce(), "unload", "--force", NIC)
+                host.run(wiring.xroce(), "load", "--mode", wiring.mode, NIC)
         if wiring.empty_xdp:
             undo.enter_context(receiver.start(self.receiver_cpu, BENCH, "xdp", NIC, "pass")).read()
         return Link(sender, receiver)

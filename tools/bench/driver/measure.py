@@ -3,27 +3,27 @@
 import json
 import os
 import re
-import struct
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Iterable
 
-from .lab import (BENCH, NIC, PATIENCE, ROOT, UNDER_XROCE, Command, Failure, Lab, Link, Process,
-                  Wiring, run, wait_until)
+from .lab import (BENCH, NIC, PATIENCE, ROOT, Command, Failure, Lab, Link, Process, Wiring,
+                  run, wait_until)
 
 Sample = dict[str, float]
 
 CPU_COUNT = os.cpu_count() or 1
 SETTLE_SECONDS = 0.3
+ROCE_PORT = 4791
 UCX_PORT = 13337
 UCX_MESSAGES_PER_SECOND = 3_000_000
 KEPT = ("sent", "delivered", "out_of_order", "wrong_size", "rate", "loss", "sender_cpu_ns",
         "receiver_cpu_ns", "samples", "p50_ns", "p99_ns", "p999_ns", "max_ns")
 
 
-def bench(lab: Lab, transport: str, *words: object, **options: object) -> Command:
-    return (*(UNDER_XROCE if transport == "verbs" else ()), BENCH, *words,
+def bench(lab: Lab, wiring: Wiring, transport: str, *words: object, **options: object) -> Command:
+    return (*((wiring.xroce(), "run", "--") if transport == "verbs" else ()), BENCH, *words,
             f"--transport={transport}", f"--seconds={lab.seconds}",
             *(f"--{name}={value}" for name, value in options.items()), *lab.bench_options)
 
@@ -37,9 +37,9 @@ def exchange(lab: Lab, wiring: Wiring, transport: str, loopback: bool = False,
              **options: object) -> Sample:
     """xroce-bench's client against its server."""
     link = ends(lab, wiring, loopback)
-    with link.receiver.start(lab.receiver_cpu, *bench(lab, transport, "server")) as server:
+    with link.receiver.start(lab.receiver_cpu, *bench(lab, wiring, transport, "server")) as server:
         server.read()
-        command = bench(lab, transport, "client", link.receiver.address, **options)
+        command = bench(lab, wiring, transport, "client", link.receiver.address, **options)
         with link.sender.start(lab.sender_cpu, *command, patience=PATIENCE + lab.seconds) as client:
             try:
                 result = json.loads(client.finish())
@@ -51,16 +51,17 @@ def exchange(lab: Lab, wiring: Wiring, transport: str, loopback: bool = False,
     return {name: result[name] for name in KEPT if name in result}
 
 
-def into_xdp_drop(lab: Lab, wiring: Wiring, transport: str, senders: int = 1,
-                  as_threads: bool = False, **options: object) -> Sample:
-    """Senders on a CPU each, and a receiver that only counts frames."""
+def into_sink(lab: Lab, wiring: Wiring, transport: str, senders: int = 1,
+              as_threads: bool = False, **options: object) -> Sample:
+    """Senders on a CPU each, and a far end that only counts and drops in tc ingress."""
     link = lab.link(wiring)
     cpus = [str(cpu) for cpu in lab.cpus[:senders]]
     if as_threads:
         cpus, options = [",".join(cpus)], {**options, "threads": senders}
-    command = bench(lab, transport, "send", link.receiver.address, **options)
+    command = bench(lab, wiring, transport, "send", link.receiver.address, port=ROCE_PORT,
+                    **options)
     with ExitStack() as stack:
-        sink = stack.enter_context(link.receiver.start(lab.receiver_cpu, BENCH, "xdp", NIC, "drop"))
+        sink = stack.enter_context(link.receiver.start(lab.receiver_cpu, BENCH, "sink", NIC))
         sink.read()
         processes = [
             stack.enter_context(link.sender.start(cpu, *command, patience=PATIENCE + lab.seconds))
@@ -74,7 +75,7 @@ def into_xdp_drop(lab: Lab, wiring: Wiring, transport: str, senders: int = 1,
         seconds = time.monotonic() - start
         dropped = json.loads(sink.finish())["dropped"]
     if not dropped:
-        raise Failure("no frame reached the receiver's XDP program")
+        raise Failure("no frame reached the far end")
     sent = sum(result["sent"] for result in results)
     cpu_seconds = sum(result["sender_cpu_seconds"] for result in results)
     return {"sent": sent, "delivered": dropped, "rate": dropped / seconds,
@@ -121,26 +122,6 @@ def perftest_in_guest(_: Lab) -> dict[str, Sample]:
                 for name, millions in map(str.split, guest.finish().splitlines())}
 
 
-def foreign_frame(lab: Lab, wiring: Wiring) -> Sample:
-    """The NIC's XDP program alone, on a UDP datagram for this host that is not RoCE."""
-    link = lab.link(wiring)
-    nic = link.receiver.nic()
-    addresses = bytes(int(part) for host in (link.sender, link.receiver)
-                      for part in host.address.split("."))
-    frame = (bytes.fromhex(nic["address"].replace(":", "")) * 2 + b"\x08\x00"
-             + struct.pack("!BBHIBBH", 0x45, 0, 92, 0, 64, 17, 0) + addresses
-             + struct.pack("!4H", 9, 9, 72, 0) + bytes(64))
-    with link.receiver.start(lab.receiver_cpu, "bpftool", "--json", "prog", "run",
-                             "id", nic["xdp"]["prog"]["id"], "data_in", "-",
-                             "repeat", 2_000_000) as bpftool:
-        bpftool.child.stdin.write(frame)
-        result = json.loads(bpftool.finish())
-    xdp_pass = 2
-    if result["retval"] != xdp_pass:
-        raise Failure(f"a frame that is not ours got XDP verdict {result['retval']}")
-    return {"frame_ns": result["duration"]}
-
-
 def scheduler_totals(pids: Iterable[int]) -> tuple[int, int]:
     """Nanoseconds on a CPU and times scheduled, over all threads."""
     cpu_ns = wakeups = 0
@@ -154,7 +135,8 @@ def scheduler_totals(pids: Iterable[int]) -> tuple[int, int]:
 def idle(lab: Lab, wiring: Wiring) -> dict[str, Sample]:
     """The service, and a program that has posted single requests and now waits."""
     link = lab.link(wiring)
-    command = (*bench(lab, "verbs", "send", link.receiver.address, batch=1), "--seconds=0.01")
+    command = (*bench(lab, wiring, "verbs", "send", link.receiver.address, batch=1),
+               "--seconds=0.01")
     with link.sender.start(lab.sender_cpu, *command) as program:
         program.read()
         program.proceed()
@@ -193,10 +175,11 @@ def growth(before: dict[str, int], after: dict[str, int]) -> int:
 def objects(lab: Lab, kind: str, **options: object) -> dict[str, Sample]:
     """Time and memory per object, on a new device: one in use would have memory to reuse."""
     samples = {}
+    wiring = Wiring(xroce_sends=True)
     with ExitStack() as stack:
-        host = lab.make_link(Wiring(xroce_sends=True), stack).sender
+        host = lab.make_link(wiring, stack).sender
         program = stack.enter_context(
-            host.start(lab.sender_cpu, *bench(lab, "verbs", "objects", kind, **options)))
+            host.start(lab.sender_cpu, *bench(lab, wiring, "verbs", "objects", kind, **options)))
         program.read()
         before = footprint(host.pids())
         for step in "tenth", "limit":

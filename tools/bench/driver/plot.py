@@ -5,9 +5,10 @@ from typing import Iterator
 
 from .results import Result
 
-WIDTH, HEIGHT = 400, 280
+WIDTH, HEIGHT = 300, 260
 LEFT, TOP, RIGHT, BOTTOM = 60, 40, 110, 50
 PANEL = LEFT + WIDTH + RIGHT
+TITLES = {"sender": "the sender alone"}
 COLOURS = ("#d55e00", "#0072b2", "#56b4e9", "#cc79a7", "#009e73", "#777777", "#e69f00")
 
 
@@ -31,7 +32,7 @@ def panel(path: str, rows: list[Result], colours: dict[str, str]) -> Iterator[st
     def y(rate: float) -> float:
         return HEIGHT * (high - log10(rate)) / (high - low)
 
-    yield label(WIDTH / 2, -16, f"{path}: millions of messages a second")
+    yield label(WIDTH / 2, -16, f"{TITLES.get(path, path)}: millions of messages a second")
     yield label(WIDTH / 2, HEIGHT + 40, "payload, bytes")
     for rate in [step * 10**power for power in range(low, high) for step in (1, 2, 5)] + [10**high]:
         yield f'<path d="M0 {y(rate):.0f}h{WIDTH}" stroke="#ddd"/>'

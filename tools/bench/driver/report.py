@@ -5,6 +5,7 @@ from typing import Callable, Iterator, Sequence
 from .results import LINK_GBITS, Result
 
 Table = list[Sequence[str]]
+Section = tuple[str, Sequence[str], Table]
 
 DETAILS = {"loss": "loss", "sender_cpu_ns": "sender CPU", "receiver_cpu_ns": "receiver CPU",
            "p50_ns": "p50", "p99_ns": "p99", "p999_ns": "p99.9", "cpu_ns_per_s": "CPU",
@@ -49,6 +50,11 @@ def measurements(row: Result) -> Iterator[Sequence[str]]:
         yield name, "failed", "", error
 
 
+def ratio(comparison: Result) -> str:
+    spread = " ({:.3g} to {:.3g})".format(*comparison["spread"]) if comparison["spread"] else ""
+    return f"{comparison['value']:.3g}x{spread}"
+
+
 def verdicts(row: Result) -> Iterator[Sequence[str]]:
     for target in row["targets"]:
         def show(value: float) -> str:
@@ -60,7 +66,7 @@ def verdicts(row: Result) -> Iterator[Sequence[str]]:
         bound = "".join(f"{key.replace('_', ' ')} {show(target[key])}"
                         for key in ("at_least", "at_most") if target[key] is not None)
         outcome = {True: "met", False: "missed", None: ""}[target["met"]]
-        yield what, show(target["value"]), bound, outcome
+        yield what, ratio(target) if target["versus"] else show(target["value"]), bound, outcome
 
 
 def by_row(rows: list[Result], key: str,
@@ -69,18 +75,31 @@ def by_row(rows: list[Result], key: str,
             for row in rows for index, line in enumerate(cells(row))]
 
 
-def tables(report: Result, key: str) -> Iterator[tuple[str, Sequence[str], Table]]:
-    yield ("Measurements (CPU is per delivered message; receivers busy-poll)",
-           ("Work", "Peer", "Median", "Spread", "Also"), by_row(report["rows"], key, measurements))
-    yield ("Line rate (arithmetic from the veth rates; no NIC was measured)",
-           ("Payload", "One sending core", "On the wire",
-            *(f"Cores for {link} GbE" for link in LINK_GBITS)),
-           [(f"{line['size']} B", quantity("rate", line["rate"]),
-             f"{line['wire_gbits']:.3g} Gb/s",
-             *(f"{cores:.1f}" for cores in line["cores"].values()))
-            for line in report["line_rate"]])
-    yield ("Targets (ratios of medians)", ("Work", "Comparison", "Result", "Target", "Outcome"),
-           by_row(report["rows"], key, verdicts))
+def beside_strongest(row: Result) -> Iterator[Sequence[str]]:
+    if best := row["strongest"]:
+        ours, theirs = (quantity(row["metric"], row["peers"][name]["median"][row["metric"]])
+                        for name in (best["subject"], best["versus"]))
+        yield ours, best["versus"], theirs, ratio(best)
+
+
+def line_rates(report: Result) -> Section:
+    return ("Line rate (arithmetic from the sender alone; no NIC was measured)",
+            ("Payload", "One sending core", "On the wire",
+             *(f"Cores for {link} GbE" for link in LINK_GBITS)),
+            [(f"{line['size']} B", quantity("rate", line["rate"]),
+              f"{line['wire_gbits']:.3g} Gb/s",
+              *(f"{cores:.1f}" for cores in line["cores"].values()))
+             for line in report["line_rate"]])
+
+
+def in_full(report: Result, key: str) -> list[Section]:
+    return [("Measurements (CPU is per delivered message; receivers busy-poll)",
+             ("Work", "Peer", "Median", "Spread", "Also"),
+             by_row(report["rows"], key, measurements)),
+            line_rates(report),
+            ("Targets (ratios of medians, and their range over the runs)",
+             ("Work", "Comparison", "Result", "Target", "Outcome"),
+             by_row(report["rows"], key, verdicts))]
 
 
 def conditions(report: Result) -> str:
@@ -90,7 +109,7 @@ def conditions(report: Result) -> str:
 
 def text(report: Result) -> str:
     lines = [conditions(report)]
-    for title, header, body in tables(report, "name"):
+    for title, header, body in in_full(report, "name"):
         if body:
             widths = [max(map(len, column)) for column in zip(header, *body)]
             lines += ["", title, *("  ".join(map(str.ljust, cells, widths)).rstrip()
@@ -98,11 +117,23 @@ def text(report: Result) -> str:
     return "\n".join(lines) + "\n"
 
 
-def markdown(report: Result) -> str:
+def as_markdown(report: Result, sections: list[Section]) -> str:
     lines = [conditions(report)]
-    for title, header, body in tables(report, "title"):
+    for title, header, body in sections:
         if body:
             lines += ["", f"### {title}", "",
                       *("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
                         for cells in (header, ["---"] * len(header), *body))]
     return "\n".join(lines) + "\n"
+
+
+def markdown(report: Result) -> str:
+    return as_markdown(report, in_full(report, "title"))
+
+
+def summary(report: Result) -> str:
+    """The tables of docs/performance.md, which has no targets."""
+    return as_markdown(report, [
+        ("Beside the strongest peer", ("Work", "xroce", "Peer", "Its median", "Ratio (range)"),
+         by_row(report["rows"], "title", beside_strongest)),
+        line_rates(report)])

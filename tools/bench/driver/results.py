@@ -19,39 +19,50 @@ def summarise_peer(samples: list[Sample], metric: str) -> Result:
             "min": min(values), "max": max(values), "samples": samples}
 
 
+def ratio_spread(subject: Result, other: Result, metric: str) -> Optional[list[float]]:
+    """The least and the greatest ratio of two samples that were taken in the same turn."""
+    ratios = [ours[metric] / theirs[metric]
+              for ours, theirs in zip(subject["samples"], other["samples"]) if theirs[metric] > 0]
+    return [min(ratios), max(ratios)] if len(ratios) > 1 else None
+
+
 def judge(target: Target, row: Row, peers: Result) -> Optional[Result]:
     """None unless all that the target names was measured."""
     if not {target.subject, *target.others} <= peers.keys():
         return None
     metric = target.metric or row.metric
-    value, versus = peers[target.subject]["median"][metric], None
+    value, versus, spread = peers[target.subject]["median"][metric], None, None
     if target.others:
         best = max if metric in ("rate", "bandwidth") else min
         base, versus = best((peers[name]["median"][metric], name) for name in target.others)
         if base <= 0:
             return None
         value /= base
+        spread = ratio_spread(peers[target.subject], peers[versus], metric)
     met = None
     if target.at_least is not None:
         met = value >= target.at_least
     elif target.at_most is not None:
         met = value <= target.at_most
     return {"subject": target.subject, "versus": versus, "metric": metric, "value": value,
-            "at_least": target.at_least, "at_most": target.at_most, "met": met}
+            "at_least": target.at_least, "at_most": target.at_most, "met": met,
+            "spread": spread}
 
 
 def summarise(row: Row, samples: dict[str, list[Sample]], errors: dict[str, str]) -> Result:
     peers = {name: summarise_peer(taken, row.metric) for name, taken in samples.items()}
     verdicts = (judge(target, row, peers) for target in row.targets)
+    rivals = [name for name in row.rivals if name in peers]
     path, size = row.point or (None, None)
     return {"name": row.name, "title": row.title, "metric": row.metric, "path": path, "size": size,
-            "peers": peers, "targets": list(filter(None, verdicts)), "errors": errors}
+            "peers": peers, "targets": list(filter(None, verdicts)), "errors": errors,
+            "strongest": judge(Target(rivals), row, peers) if rivals else None}
 
 
 def line_rate(rows: list[Result]) -> Iterator[Result]:
-    """Cores that would fill a link, if each carried what one sending core does over veth."""
+    """Cores that would fill a link, if each carried what the sender alone does."""
     for row in rows:
-        if row["path"] == "veth" and "xroce" in row["peers"]:
+        if row["path"] == "sender" and "xroce" in row["peers"]:
             rate = row["peers"]["xroce"]["median"]["rate"]
             gbits = rate * (row["size"] + WIRE_OVERHEAD) * 8 / 1e9
             yield {"size": row["size"], "rate": rate, "wire_gbits": gbits,

@@ -4,19 +4,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Callable, Optional, Sequence
 
-from . import measure, stacks
-from .lab import Lab, Wiring
-from .measure import Sample, exchange, into_xdp_drop
+from . import foreign, measure, stacks
+from .lab import RELEASE, Lab, Wiring
+from .measure import Sample, exchange, into_sink
 from .stacks import Traffic
 
 Measure = Callable[[Lab], Sample]
 
 PLAIN = Wiring()
 XROCE = Wiring(xroce_sends=True, xroce_receives=True)
-EMPTY_XDP = Wiring(empty_xdp=True)
+NATIVE = replace(XROCE, mode="native")
+SENDER = Wiring(xroce_sends=True)
 LARGE_MTU = 4200
 LARGEST_IN_1500 = 1024
-LARGEST_IN_PAGE = 2048
+SIZES = (64, 1024, 4096)
 SWEEP_SIZES = (16, 64, 128, 256, 512, 1024, 2048, 4096)
 
 
@@ -41,6 +42,8 @@ class Row:
     once: bool = False
     # The path and size of a stream, for the plot and the line-rate arithmetic.
     point: Optional[tuple[str, int]] = None
+    # The summary shows xroce beside the strongest of these, and leaves out a row with none.
+    rivals: Sequence[str] = ()
 
 
 def times(factor: Optional[float], *others: str) -> Target:
@@ -58,43 +61,78 @@ def mtu_for(size: int) -> int:
     return 1500 if size <= LARGEST_IN_1500 else LARGE_MTU
 
 
-def veth_stream(size: int, *targets: Target) -> Row:
+def veth_stream(size: int, *targets: Target, **more: Measure) -> Row:
+    socket = partial(exchange, wiring=Wiring(mtu=mtu_for(size)), size=size)
+    peers = {**xroce_and_udp(mtu_for(size), size=size),
+             "udp-gso-gro": partial(socket, transport="udp-gro"),
+             "tcp": partial(socket, transport="tcp"), **more}
+    return Row(f"veth-{size}", f"veth, {size} B, chains of 32", "rate", peers, targets,
+               point=("veth", size), rivals=[name for name in peers if name != "xroce"])
+
+
+def small_veth_stream() -> Row:
+    longer = partial(exchange, wiring=PLAIN, transport="udp-gro", batch=64)
+    return veth_stream(64, times(1, "udp-gso-gro"), times(15, "udp"), times(None, "tcp"),
+                       times(None, "udp-gso-gro-64"), **{"udp-gso-gro-64": longer})
+
+
+def scattered() -> Row:
+    """One receiver has all the addresses, since several that poll would fight over its core."""
+    hosts = 8
+    stream = partial(exchange, size=1024, sizes=5, hosts=hosts)
+    peers = {name: partial(stream, wiring=replace(wiring, receiver_addresses=hosts),
+                           transport=transport)
+             for name, wiring, transport in (("xroce", XROCE, "verbs"), ("udp", PLAIN, "udp"))}
+    return Row("veth-scattered", f"veth, 64 to 1024 B and {hosts} destinations in turn", "rate",
+               peers, [times(3, "udp")], rivals=["udp"])
+
+
+def real_frames(size: int) -> Row:
+    def peer(wiring: Wiring, transport: str = "verbs") -> Measure:
+        return partial(exchange, wiring=replace(wiring, segmented=True, mtu=mtu_for(size)),
+                       transport=transport, size=size)
+
+    return Row(f"frames-{size}", f"veth with segmentation forced off, {size} B", "rate",
+               {"xroce": peer(XROCE), "xroce-native": peer(NATIVE),
+                RELEASE: peer(replace(XROCE, released=True)),
+                "udp-gso-gro": peer(Wiring(gro=True), "udp-gro")},
+               [times(1, RELEASE), Target([RELEASE], subject="xroce-native"),
+                times(None, "udp-gso-gro")], rivals=["udp-gso-gro"])
+
+
+def sender_alone(size: int) -> Row:
+    """What a host pays whose NIC does the segmenting."""
     mtu = mtu_for(size)
-    peers = xroce_and_udp(mtu, size=size)
-    peers["udp-gso"] = partial(exchange, wiring=Wiring(mtu=mtu), transport="udp-gso", size=size)
-    peers["udp-gso-gro"] = partial(exchange, wiring=Wiring(mtu=mtu, gro=True),
-                                   transport="udp-gro", size=size)
-    if size <= LARGEST_IN_PAGE:
-        peers["af-xdp"] = partial(exchange, wiring=PLAIN if mtu == 1500 else Wiring(mtu=3000),
-                                  transport="af-xdp", size=size)
-    if size <= LARGEST_IN_1500:
-        peers["ceiling"] = partial(into_xdp_drop, wiring=PLAIN, transport="fanout", size=size)
-    return Row(f"veth-{size}", f"veth, {size} B, chains of 32", "rate", peers,
-               (*targets, times(None, "udp-gso-gro")), point=("veth", size))
+    send = partial(into_sink, size=size)
+    return Row(f"sender-{size}", f"the sender alone, {size} B, chains of 32", "rate",
+               {"xroce": partial(send, wiring=replace(SENDER, mtu=mtu), transport="verbs"),
+                "udp-gso": partial(send, wiring=Wiring(mtu=mtu), transport="udp-gso")},
+               [times(None, "udp-gso")], point=("sender", size), rivals=["udp-gso"])
 
 
-def loopback_stream(size: int, *targets: Target) -> Row:
-    peers = xroce_and_udp(mtu_for(size), size=size, loopback=True)
-    peers["ucx-shm"] = partial(measure.ucx_shared_memory, size=size)
-    return Row(f"loopback-{size}", f"loopback, {size} B, chains of 32", "rate", peers, targets,
-               point=("loopback", size))
+def loopback_stream(size: int, factor: Optional[float] = None) -> Row:
+    peers = {"xroce": partial(exchange, wiring=replace(XROCE, mtu=mtu_for(size)),
+                              transport="verbs", size=size, loopback=True),
+             "ucx-shm": partial(measure.ucx_shared_memory, size=size)}
+    return Row(f"loopback-{size}", f"loopback, {size} B, chains of 32", "rate", peers,
+               [times(factor, "ucx-shm")], point=("loopback", size), rivals=["ucx-shm"])
 
 
-def many_objects(path: str) -> Row:
+def many_objects(path: str, factor: Optional[float]) -> Row:
     one = partial(exchange, wiring=XROCE, transport="verbs", loopback=path == "loopback")
     return Row(f"{path}-many", f"{path}, 64 B, 1,000 QPs and 10,000 AHs in turn", "rate",
                {"xroce": partial(one, qps=1000, ahs=10000), "one-qp-one-ah": one},
-               [times(0.8, "one-qp-one-ah")])
+               [times(factor, "one-qp-one-ah")], rivals=["one-qp-one-ah"])
 
 
 def two_senders() -> Row:
-    one = partial(into_xdp_drop, wiring=Wiring(xroce_sends=True, queues=measure.CPU_COUNT),
-                  transport="verbs")
-    return Row("two-senders", "two senders on two cores, receiver dropping in XDP", "rate",
+    one = partial(into_sink, wiring=replace(SENDER, queues=measure.CPU_COUNT), transport="verbs")
+    return Row("two-senders", "two senders alone, on two cores, 64 B", "rate",
                {"xroce": partial(one, senders=2),
                 "two-threads": partial(one, senders=2, as_threads=True), "one-sender": one},
                [times(1.8, "one-sender"),
-                Target(["one-sender"], at_least=1.7, subject="two-threads")])
+                Target(["one-sender"], at_least=1.7, subject="two-threads")],
+               rivals=["one-sender"])
 
 
 def last_post() -> Row:
@@ -105,15 +143,19 @@ def last_post() -> Row:
 
 
 def foreign_traffic() -> list[Row]:
-    wirings = {"xroce": XROCE, "empty-xdp": EMPTY_XDP}
+    def peers(sample: Callable[..., Sample], others: dict[str, Wiring]) -> dict[str, Measure]:
+        return {name: partial(sample, wiring=wiring)
+                for name, wiring in {"xroce": XROCE, "xroce-native": NATIVE, **others}.items()}
+
+    unloaded = {"unloaded": PLAIN}
+    targets = [times(0.95, "unloaded"), Target(["unloaded"], subject="xroce-native")]
     return [
-        Row("foreign-stream", "a 64 B UDP stream, by what is attached to the veth", "rate",
-            {name: partial(exchange, wiring=wiring, transport="udp")
-             for name, wiring in {**wirings, "no-xdp": PLAIN}.items()},
-            [times(0.95, "no-xdp"), times(0.95, "empty-xdp")]),
+        Row("foreign-tcp", "TCP (iperf3) on a veth with xroce loaded", "bandwidth",
+            peers(foreign.iperf, unloaded), targets, rivals=["unloaded"]),
+        Row("foreign-stream", "a 64 B UDP stream on a veth with xroce loaded", "rate",
+            peers(partial(exchange, transport="udp"), unloaded), targets),
         Row("foreign-frame", "the receive program on a frame that is not ours", "frame_ns",
-            {name: partial(measure.foreign_frame, wiring=wiring)
-             for name, wiring in wirings.items()}),
+            peers(foreign.frame_cost, {"empty-xdp": Wiring(empty_xdp=True)})),
     ]
 
 
@@ -131,29 +173,34 @@ def stack_rows(name: str, title: str, stack: Callable[..., Sample]) -> list[Row]
 
     return [
         Row(f"{name}-rate", f"{title}, veth, 8 B stream", "rate",
-            peers(Traffic(8, nominal_rate=500_000)), [times(2, "tcp")]),
+            peers(Traffic(8, nominal_rate=500_000)), [times(2, "tcp")], rivals=["tcp"]),
         Row(f"{name}-latency", f"{title}, veth, 8 B ping-pong, half a round trip", "p50_ns",
-            peers(Traffic(8, nominal_rate=100_000, pingpong=True)), [Target(["tcp"], at_most=1)]),
+            peers(Traffic(8, nominal_rate=100_000, pingpong=True)), [Target(["tcp"], at_most=1)],
+            rivals=["tcp"]),
         Row(f"{name}-bandwidth", f"{title}, veth, 1 MB stream, MTU {LARGE_MTU}, TCP with TSO",
-            "bandwidth", peers(Traffic(1 << 20, nominal_rate=2000)), [times(None, "tcp")]),
+            "bandwidth", peers(Traffic(1 << 20, nominal_rate=2000)), [times(None, "tcp")],
+            rivals=["tcp"]),
     ]
 
 
 ROWS = [
-    veth_stream(64, times(6, "udp"), times(2, "udp-gso", "af-xdp"), times(0.8, "ceiling")),
-    veth_stream(1024, times(5, "udp")),
-    veth_stream(4096, times(2, "udp")),
+    small_veth_stream(),
+    *(veth_stream(size, times(0.5, "udp-gso-gro"), times(1, "tcp"), times(None, "udp"))
+      for size in (1024, 4096)),
     Row("veth-single", "veth, 64 B, one request a post", "rate", xroce_and_udp(batch=1),
-        [times(5, "udp")]),
+        [times(12, "udp")], rivals=["udp"]),
+    scattered(),
     Row("veth-pingpong", "veth, 64 B ping-pong, half a round trip", "p50_ns",
-        xroce_and_udp(test="pingpong"), [Target(["udp"], at_most=0.6)]),
-    many_objects("veth"),
-    loopback_stream(64, times(40, "udp"), times(2, "ucx-shm")),
-    loopback_stream(1024, times(15, "udp"), times(1, "ucx-shm")),
-    loopback_stream(4096, times(None, "udp"), times(None, "ucx-shm")),
+        xroce_and_udp(test="pingpong"), [Target(["udp"], at_most=0.6)], rivals=["udp"]),
+    many_objects("veth", None),
+    *map(real_frames, SIZES),
+    loopback_stream(64, 1.5),
+    loopback_stream(1024, 1.2),
+    loopback_stream(4096, 0.7),
     Row("loopback-pingpong", "loopback, 64 B ping-pong, half a round trip", "p50_ns",
         xroce_and_udp(test="pingpong", loopback=True), [Target(["udp"])]),
-    many_objects("loopback"),
+    many_objects("loopback", 0.7),
+    *map(sender_alone, SIZES),
     two_senders(),
     last_post(),
     *stack_rows("ucx", "UCX tag messages", stacks.ucx),
@@ -171,5 +218,5 @@ ROWS = [
         measure.perftest_in_guest, [times(None, "soft-roce")], once=True),
 ]
 
-SWEEP = [stream(size, times(None, "udp"))
-         for stream in (veth_stream, loopback_stream) for size in SWEEP_SIZES]
+SWEEP = [*(veth_stream(size, times(None, "udp-gso-gro", "tcp")) for size in SWEEP_SIZES),
+         *map(sender_alone, SWEEP_SIZES), *map(loopback_stream, SWEEP_SIZES)]
