@@ -7,6 +7,7 @@
 #include "../bench.h"
 
 #define READ_BYTES (256 << 10)
+#define REST_NS 20000
 
 static char *tx, *rx;
 static int fd, size, batch, unread;
@@ -14,6 +15,8 @@ static int fd, size, batch, unread;
 /* The buffers' sizes are left alone: setting one turns the kernel's tuning off. */
 static json_t *tcp_open(const struct setup *setup)
 {
+	json_t *self;
+
 	size = setup->size;
 	batch = setup->batch;
 	tx = allocate(batch, size);
@@ -22,8 +25,7 @@ static json_t *tcp_open(const struct setup *setup)
 	/* A stream gains from Nagle's algorithm, and a lone message only waits for it. */
 	must(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ !setup->test->batched }, sizeof(int)),
 	     "set TCP_NODELAY");
-	json_t *self = bind_any_port(fd, setup->local);
-
+	self = bind_any_port(fd, setup->local);
 	if (setup->serving)
 		must(listen(fd, 1), "listen on the TCP socket");
 	return self;
@@ -54,13 +56,23 @@ static void tcp_send(uint64_t number)
 		sent += must(send(fd, tx + sent, total - sent, 0), "send");
 }
 
+/* A stream of small writes is several times as fast if its reader does not poll flat out. */
+static void rest(void)
+{
+	for (uint64_t end = now_ns() + REST_NS; now_ns() < end;)
+		;
+}
+
 static void tcp_receive(struct tally *tally)
 {
 	ssize_t length = recv(fd, rx + unread, READ_BYTES - unread, MSG_DONTWAIT);
 	const char *payload = rx;
 
-	if (length <= 0)
+	if (length <= 0) {
+		if (tally->setup->test->batched)
+			rest();
 		return;
+	}
 	for (unread += length; unread >= size; unread -= size, payload += size)
 		tally_message(tally, payload, size);
 	memmove(rx, payload, unread);
