@@ -5,7 +5,7 @@
 
 #include <xroce/wire/icrc.h>
 
-#include "state.bpf.h"
+#include "frame.bpf.h"
 
 const volatile struct xr_crc_tables crc_tables = {};
 
@@ -42,14 +42,6 @@ XR_INLINE __u32 crc_of_copy(struct packet_copy *copy, __u32 crc, __u32 offset, _
 	return xr_crc_32_bits(&crc_tables, copy->crc, *(__u32 *)&copy->record.packet[last]);
 }
 
-XR_INLINE bool copy_from_frame(struct packet_copy *copy, struct xdp_md *frame, __u32 offset,
-			       __u64 length)
-{
-	/* The helper takes no empty range, and old verifiers learn nothing from "!= 0". */
-	return !length || !bpf_xdp_load_bytes(frame, offset, copy->record.packet,
-					      at_most(length - 1, COPY_CAPACITY - 1) + 1);
-}
-
 XR_INLINE void capture_copy(struct packet_copy *copy, __u32 length, enum xr_direction direction,
 			    enum xr_drop drop)
 {
@@ -67,14 +59,14 @@ XR_INLINE void capture_copy(struct packet_copy *copy, __u32 length, enum xr_dire
 		counters->traffic.capture_lost++;
 }
 
-static __noinline int capture_frame(struct xdp_md *frame, enum xr_direction direction,
-				    enum xr_drop drop)
+static __noinline __attribute__((unused)) int
+capture_frame(frame_t *frame, enum xr_direction direction, enum xr_drop drop)
 {
 	struct packet_copy *copy = element_at(&xr_packet_copy, 0);
-	__u32 length = bpf_xdp_get_buff_len(frame);
+	__u32 length = frame_size(frame);
 
 	hold_state();
-	if (copy && copy_from_frame(copy, frame, 0, length))
+	if (copy && load_up_to(frame, 0, copy->record.packet, length, COPY_CAPACITY))
 		capture_copy(copy, length, direction, drop);
 	return 0;
 }

@@ -17,12 +17,15 @@ struct datagram {
 	struct xr_slot slot; /* all but the sequence; qpn is the destination */
 	__u32 qkey;
 	__u16 pkey;
-	__u16 frame_offset; /* of what follows the IP header or GRH */
+	/* What follows the IP header or GRH. In a train, the UDP header is not next to the rest. */
+	__u64 first_word;
+	__u32 rest_offset;
 };
 
 /* Messages that have each taken a credit of a QP. */
 struct admission {
-	__u32 count;
+	__u16 offered; /* those beyond count are dropped */
+	__u16 count;
 	__u32 context;
 	__u32 receive_queue;
 	__u32 receive_cq;
@@ -69,17 +72,26 @@ XR_INLINE enum xr_drop check_datagram(const struct xr_port *port, const struct x
 	return datagram->qkey == qp->qkey ? XR_NO_DROP : XR_DROP_bad_qkey;
 }
 
-static __noinline int is_intact(struct xdp_md *frame, const struct datagram *datagram)
+/* Of the first message. Global, so that the verifier walks it once. */
+__noinline int is_intact(frame_t *frame, const struct datagram *datagram)
 {
+	const __u32 grh = sizeof(struct xr_grh), rest = grh + sizeof(datagram->first_word);
 	struct packet_copy *copy = element_at(&xr_packet_copy, 0);
-	enum xr_framing framing = datagram->slot.framing;
-	__u32 network = xr_network_header_length(framing);
-	__u32 length = network + xr_slot_bytes(&datagram->slot);
+	enum xr_framing framing;
+	__u32 start, end;
 
-	if (!copy || !copy_from_frame(copy, frame, datagram->frame_offset - network, length))
+	if (!copy || !datagram)
 		return false;
-	xr_icrc_mask(copy->record.packet, framing);
-	return crc_of_copy(copy, XR_ICRC_SEED, 0, length) == XR_ICRC_RESIDUE;
+	framing = datagram->slot.framing;
+	start = grh - xr_network_header_length(framing);
+	end = grh + xr_slot_bytes(&datagram->slot);
+	if (!load_up_to(frame, datagram->rest_offset, &copy->record.packet[rest], end - rest,
+			COPY_CAPACITY - rest))
+		return false;
+	copy_words(copy->record.packet, &datagram->slot.grh, grh);
+	*(xr_word_t *)&copy->record.packet[grh] = datagram->first_word;
+	xr_icrc_mask(&copy->record.packet[start], framing);
+	return crc_of_copy(copy, XR_ICRC_SEED, start, end - start) == XR_ICRC_RESIDUE;
 }
 
 XR_INLINE struct xr_credits *credits_of(struct xr_send_ring *shared,
@@ -103,14 +115,17 @@ XR_INLINE bool wakes(__u32 armed, const struct xr_slot *slot)
 	return armed && ((armed & XR_ARMED_ANY) || (slot->flags & XR_SOLICITED));
 }
 
-/* Lowers admission->count to the credits that there are. */
+/*
+ * Lowers admission->count to the credits that there are. Of a train it may take fewer than are
+ * offered and leave the rest for another call.
+ */
 XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_ring *shared,
-				    const struct datagram *datagram, struct xdp_md *frame,
+				    const struct datagram *datagram, frame_t *frame,
 				    struct admission *admission)
 {
 	struct xr_credits *credits = credits_of(shared, admission);
 	__u32 granted = XR_READ_ONCE(credits->granted_seen), taken;
-	__s32 wanted = admission->count, left = granted - XR_READ_ONCE(credits->taken);
+	__s32 wanted = admission->offered, left = granted - XR_READ_ONCE(credits->taken);
 
 	if (left < SCARCE_CREDITS + wanted) {
 		granted = granted_now(shared, admission);
@@ -128,9 +143,17 @@ XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_r
 	    (left < SCARCE_CREDITS ||
 	     wakes(XR_READ_ONCE(*armed_word(shared, admission)), &datagram->slot) ||
 	     port->capturing) &&
-	    !is_intact(frame, datagram))
+	    !is_intact(frame, datagram)) {
+		admission->offered = 1;
 		return XR_DROP_bad_icrc;
+	}
+	if (frame && wanted > 1) {
+		wanted =
+			shared->reads_trains ? XR_MAX(XR_MIN(wanted, left - SCARCE_CREDITS), 1) : 1;
+		admission->offered = wanted;
+	}
 
+	admission->count = wanted;
 	taken = __sync_fetch_and_add(&credits->taken, wanted);
 	if ((__s32)(granted - taken) >= wanted)
 		return XR_NO_DROP;
@@ -144,16 +167,15 @@ XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_r
 }
 
 /*
- * Checks admission->count messages like this one, and counts those that are dropped. Returns
+ * Checks admission->offered messages like this one, and counts those that are dropped. Returns
  * XR_NO_DROP if any is admitted. frame is NULL in loopback.
  */
 XR_INLINE enum xr_drop admit(const struct xr_port *port, struct xr_counters *counters,
-			     const struct datagram *datagram, struct xdp_md *frame,
+			     const struct datagram *datagram, frame_t *frame,
 			     struct admission *admission)
 {
 	struct xr_qp *qp = find_qp(datagram->slot.qpn);
 	enum xr_drop drop = qp ? check_datagram(port, qp, datagram) : XR_DROP_no_qp;
-	__u32 wanted = admission->count;
 
 	if (drop == XR_NO_DROP) {
 		struct xr_send_ring *shared;
@@ -168,11 +190,12 @@ XR_INLINE enum xr_drop admit(const struct xr_port *port, struct xr_counters *cou
 			       : XR_DROP_no_qp;
 	}
 	if (drop != XR_NO_DROP) {
-		count_drops(counters, qp, drop, wanted);
+		count_drops(counters, qp, drop, admission->offered);
 		return drop;
 	}
-	if (admission->count < wanted)
-		count_drops(counters, qp, XR_DROP_no_receive, wanted - admission->count);
+	if (admission->count < admission->offered)
+		count_drops(counters, qp, XR_DROP_no_receive,
+			    admission->offered - admission->count);
 	__sync_fetch_and_add(&qp->rx_messages, admission->count);
 	return XR_NO_DROP;
 }
@@ -185,7 +208,8 @@ XR_INLINE enum xr_drop turn_away(struct xr_counters *counters, const struct admi
 	struct xr_qp *qp = find_qp(slot->qpn);
 
 	if (shared)
-		__sync_fetch_and_add(&credits_of(shared, admission)->taken, -admission->count);
+		__sync_fetch_and_add(&credits_of(shared, admission)->taken,
+				     -(__u32)admission->count);
 	if (qp)
 		__sync_fetch_and_add(&qp->rx_messages, -(__u64)admission->count);
 	count_drops(counters, qp, XR_DROP_ring_full, admission->count);

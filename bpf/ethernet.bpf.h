@@ -39,14 +39,18 @@ XR_INLINE struct iphdr *ipv4_in_grh(struct xr_grh *grh)
 	return (void *)grh + XR_GRH_IPV4_OFFSET;
 }
 
+XR_INLINE __u16 fold_checksum(__u64 sum)
+{
+	sum = (sum & 0xffff) + (sum >> 16);
+	sum = (sum & 0xffff) + (sum >> 16);
+	sum = (sum & 0xffff) + (sum >> 16);
+	return sum + (sum >> 16);
+}
+
 /* Zero for a header whose checksum is right. */
 XR_INLINE __u16 ipv4_checksum(const __be32 word[5])
 {
-	__u64 sum = (__u64)word[0] + word[1] + word[2] + word[3] + word[4];
-
-	sum = (sum & 0xffff) + (sum >> 16);
-	sum = (sum & 0xffff) + (sum >> 16);
-	return ~(sum + (sum >> 16));
+	return ~fold_checksum((__u64)word[0] + word[1] + word[2] + word[3] + word[4]);
 }
 
 #endif

@@ -154,7 +154,7 @@ XR_INLINE enum xr_drop admit_run(const struct sender *sender, const struct run *
 	struct local_run *claiming = local_run(batch, batch->claiming_run);
 	enum xr_drop drop;
 
-	local->admission.count = run->count;
+	local->admission.offered = run->count;
 	drop = admit(sender->port, sender->counters, &batch->datagram, NULL, &local->admission);
 	if (drop != XR_NO_DROP)
 		return drop;

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The NIC's program: takes UD packets for our addresses and queue pairs, and passes all else. */
+/* The NIC's XDP program. It passes all that is not ours. */
 #include <xdp/xdp_helpers.h>
 
-#include "deliver.bpf.h"
-#include "envelope.bpf.h"
-#include "frame.bpf.h"
-#include "sidr.bpf.h"
+#include "receive.bpf.h"
 
 /* Behind libxdp's dispatcher: after filters, and what we pass goes on to the next program. */
 struct {
@@ -13,232 +10,19 @@ struct {
 	__uint(XDP_PASS, 1);
 } XDP_RUN_CONFIG(xr_receive);
 
-struct receiver {
-	struct datagram datagram;
-	__u8 headers[XR_HEADER_ALLOWANCE]; /* of a frame that has them in its fragments */
-	struct xr_address destination;
-	struct xr_address last_ours; /* saves the hash lookup while packets keep to one address */
-	__u32 gid_changes; /* as of last_ours */
-	enum xr_drop outcome; /* of a multicast packet: a drop only if no member took it */
-};
+/* On the generic path, where xr_receive_tc sees all that this passes. */
+const volatile bool tc_follows = false;
 
-PER_CPU(xr_receiver, struct receiver);
+/* Of a frame that has them in its fragments. */
+PER_CPU(xr_headers, __u8[XR_HEADER_ALLOWANCE]);
 
-struct packet {
-	struct xdp_md *frame;
-	struct xr_port *port;
-	struct xr_counters *counters;
-	struct receiver *receiver;
-	const struct xr_group *group;
-};
-
-/* What parsing yields beside XR_NO_DROP and the drop reasons. */
-#define NOT_OURS XR_DROP_COUNT
-#define CONGESTION_NOTICE (XR_DROP_COUNT + 1)
-#define FOR_THE_KERNEL (XR_DROP_COUNT + 2) /* though addressed to this port */
-
-XR_INLINE bool same_address(const struct xr_address *a, const struct xr_address *b)
+/* XDP is not told where a train is to be cut, but only a train needs a UDP checksum. */
+XR_INLINE bool may_be_train(const struct envelope *envelope)
 {
-	const xr_word_t *x = (const void *)a, *y = (const void *)b;
+	const struct udphdr *udp = envelope->network + xr_network_header_length(envelope->framing);
 
-	return !((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]));
-}
-
-XR_INLINE bool destination_is_ours(struct packet *packet)
-{
-	struct receiver *receiver = packet->receiver;
-	struct xr_address *destination = &receiver->destination;
-	__u32 gid_changes = XR_READ_ONCE(packet->port->gid_changes);
-
-	if (same_address(destination, &receiver->last_ours) && gid_changes == receiver->gid_changes)
-		return true;
-	if (xr_gid_is_multicast(&destination->gid)) {
-		struct xr_address any = { .vlan = destination->vlan, .type = destination->type };
-
-		packet->group = find_group(&destination->gid);
-		return packet->group && bpf_map_lookup_elem(&xr_addresses, &any);
-	}
-	if (xr_gid_is_zero(&destination->gid) || !bpf_map_lookup_elem(&xr_addresses, destination))
-		return false;
-	receiver->last_ours = *destination;
-	receiver->gid_changes = gid_changes;
-	return true;
-}
-
-/* Of a destination that is not ours: whether only its MAC or VLAN is wrong. */
-XR_INLINE bool gid_is_ours(struct xr_address *destination)
-{
-	__builtin_memset(destination->mac, 0, sizeof(destination->mac));
-	destination->vlan = 0;
-	return bpf_map_lookup_elem(&xr_addresses, destination);
-}
-
-/* Lower numbers belong to Soft-RoCE or to an adapter's own engine on the same NIC. */
-XR_INLINE bool qpn_is_ours(const struct packet *packet, __u32 qpn, __u32 bth_offset)
-{
-	struct xr_slot *slot = &packet->receiver->datagram.slot;
-
-	if (packet->group)
-		return qpn == XR_MULTICAST_QPN;
-	if (qpn >= XR_FIRST_QPN && qpn != XR_MULTICAST_QPN)
-		return true;
-	if (qpn != XR_GSI_QPN)
-		return find_qp(qpn);
-	slot->qpn =
-		steer_mad(packet->frame, bth_offset, &packet->receiver->destination, &slot->grh);
-	return slot->qpn;
-}
-
-/* length runs from the BTH through the ICRC, or is 0 if the network headers are unsound. */
-XR_INLINE int parse_transport(struct packet *packet, const struct envelope *envelope,
-			      const void *after_network, const struct xr_transport *transport,
-			      __u32 length)
-{
-	const void *data = envelope->ethernet, *end = envelope->end;
-	struct datagram *datagram = &packet->receiver->datagram;
-	struct xr_slot *slot = &datagram->slot;
-	__u32 headers, pad;
-	bool immediate;
-	__u8 opcode;
-
-	if ((void *)(&transport->bth + 1) > end)
-		return XR_DROP_malformed;
-	slot->qpn = bpf_ntohl(transport->bth.dest_qpn) & XR_24_BITS;
-	if (!qpn_is_ours(packet, slot->qpn, distance(data, transport)))
-		return packet->group ? NOT_OURS : FOR_THE_KERNEL;
-	opcode = transport->bth.opcode;
-	if (xr_opcode_has(opcode, XR_OP_CONGESTION))
-		return CONGESTION_NOTICE;
-	if (!xr_opcode_has(opcode, XR_OP_DETH))
-		return packet->group || find_qp(slot->qpn) ? XR_DROP_bad_opcode : FOR_THE_KERNEL;
-
-	/* A packet without an immediate has at least its ICRC in that place. */
-	immediate = xr_opcode_has(opcode, XR_OP_IMMEDIATE);
-	headers = xr_transport_length(opcode);
-	pad = (transport->bth.flags & XR_BTH_PAD_MASK) >> XR_BTH_PAD_SHIFT;
-	if ((void *)(transport + 1) > end || length < headers + pad + XR_ICRC_LEN || length % 4 ||
-	    !frame_holds(packet->frame, distance(data, transport) + length))
-		return XR_DROP_malformed;
-	if (transport->bth.flags & XR_BTH_VERSION_MASK)
-		return XR_DROP_bad_version;
-	length -= headers + pad + XR_ICRC_LEN;
-	if (length > XR_MIN(packet->port->mtu, XR_MAX_PAYLOAD))
-		return XR_DROP_too_long;
-
-	headers += distance(after_network, transport);
-	datagram->frame_offset = distance(data, after_network);
-	datagram->pkey = bpf_ntohs(transport->bth.pkey);
-	datagram->qkey = bpf_ntohl(transport->deth.qkey);
-	slot->source_qpn = bpf_ntohl(transport->deth.source_qpn);
-	slot->immediate = immediate ? transport->immediate : 0;
-	slot->length = length;
-	slot->payload_offset = headers;
-	slot->overhead = headers + pad + XR_ICRC_LEN;
-	slot->flags = XR_HAS_GRH | XR_HAS_CRC | (immediate ? XR_HAS_IMMEDIATE : 0) |
-		      (transport->bth.flags & XR_BTH_SOLICITED ? XR_SOLICITED : 0);
-	return XR_NO_DROP;
-}
-
-XR_INLINE __u32 udp_payload_length(const struct udphdr *udp, __u32 ip_payload)
-{
-	__u32 length = bpf_ntohs(udp->len);
-
-	return length == ip_payload && length >= sizeof(*udp) ? length - sizeof(*udp) : 0;
-}
-
-XR_INLINE int parse(struct packet *packet, const struct envelope *envelope)
-{
-	void *end = envelope->end, *transport;
-	struct xr_address *destination = &packet->receiver->destination;
-	struct xr_slot *slot = &packet->receiver->datagram.slot;
-	const struct udphdr *udp;
-	__u32 length;
-
-	/* VLAN 0 carries a priority alone. */
-	destination->vlan = envelope->vlan_control & VLAN_ID_MASK ?: XR_NO_VLAN;
-	destination->type = XR_GID_ROCE_V2;
-	copy_mac(destination->mac, envelope->ethernet->h_dest);
-	slot->framing = envelope->framing;
-	slot->sl = envelope->vlan_control >> VLAN_PRIORITY_SHIFT;
-
-	if (envelope->framing == XR_FRAMING_IPV4) {
-		const struct iphdr *ip = envelope->network;
-
-		udp = (void *)(ip + 1);
-		transport = (void *)(udp + 1);
-		if (transport > end)
-			return NOT_OURS;
-		xr_gid_from_ipv4(&destination->gid, ip->daddr);
-		*ipv4_in_grh(&slot->grh) = *ip;
-		length = ipv4_checksum((void *)ip)
-				 ? 0
-				 : udp_payload_length(udp, bpf_ntohs(ip->tot_len) - sizeof(*ip));
-	} else {
-		const struct xr_grh *grh = envelope->network;
-
-		udp = (void *)(grh + 1);
-		if ((void *)(udp + 1) > end)
-			return NOT_OURS;
-		destination->gid = grh->dgid;
-		slot->grh = *grh;
-		length = *(__u8 *)grh >> 4 == 6 ? bpf_ntohs(grh->payload_length) : 0;
-		if (envelope->framing == XR_FRAMING_IPV6) {
-			if (xr_gid_is_ipv4(&grh->dgid))
-				return NOT_OURS;
-			transport = (void *)(udp + 1);
-			length = udp_payload_length(udp, length);
-		} else {
-			destination->type = XR_GID_ROCE_V1;
-			transport = (void *)udp;
-			length = grh->next_header == XR_NEXT_HEADER_BTH ? length : 0;
-		}
-	}
-	if (!destination_is_ours(packet))
-		return gid_is_ours(destination) ? FOR_THE_KERNEL : NOT_OURS;
-	return parse_transport(packet, envelope, udp, transport, length);
-}
-
-XR_INLINE enum xr_drop deliver_frame(struct packet *packet)
-{
-	const struct datagram *datagram = &packet->receiver->datagram;
-	__u64 bytes = xr_slot_bytes(&datagram->slot);
-	struct admission admission = { .count = 1 };
-	enum xr_drop drop =
-		admit(packet->port, packet->counters, datagram, packet->frame, &admission);
-	struct claim claim;
-	__u8 *lines;
-
-	if (drop != XR_NO_DROP)
-		return drop;
-	lines = claim_room(&claim, admission.context, 1, xr_lines(bytes)) ? claimed_lines(&claim)
-									  : NULL;
-	if (!lines)
-		return turn_away(packet->counters, &admission, &datagram->slot);
-	load_from_frame(packet->frame, datagram->frame_offset, lines, bytes);
-	publish(&claim, &datagram->slot, xr_lines(bytes));
-	notify(&admission, &datagram->slot);
-	packet->counters->traffic.rx_messages++;
-	packet->counters->traffic.rx_bytes += datagram->slot.length;
-	return XR_NO_DROP;
-}
-
-static long deliver_to_member(__u32 index, struct packet *packet)
-{
-	struct receiver *receiver = packet->receiver;
-	enum xr_drop drop;
-
-	receiver->datagram.slot.qpn = packet->group->qpns[index % XR_PORT_GROUP_MEMBERS];
-	drop = deliver_frame(packet);
-	if (receiver->outcome != XR_NO_DROP)
-		receiver->outcome = drop;
-	return 0;
-}
-
-XR_INLINE enum xr_drop deliver_to_group(struct packet packet)
-{
-	packet.receiver->outcome = XR_DROP_no_qp;
-	bpf_loop(XR_MIN(packet.group->count, XR_PORT_GROUP_MEMBERS), deliver_to_member, &packet, 0);
-	return packet.receiver->outcome;
+	return envelope->framing != XR_FRAMING_ROCE_V1 && (void *)(udp + 1) <= envelope->end &&
+	       udp->check;
 }
 
 SEC("xdp.frags")
@@ -252,24 +36,19 @@ int xr_receive(struct xdp_md *frame)
 	kind = open_envelope((void *)(long)frame->data, (void *)(long)frame->data_end, &envelope);
 	if (kind == ENVELOPE_FOREIGN)
 		return XDP_PASS;
-	packet.receiver = element_at(&xr_receiver, 0);
-	if (!packet.receiver)
-		return XDP_PASS;
 	/* mlx5 leaves the linear part empty above a page of MTU, and header split ends it early. */
 	if (kind == ENVELOPE_SHORT || !envelope_is_whole(&envelope)) {
-		__u8 *copy = packet.receiver->headers;
+		__u8 *copy = element_at(&xr_headers, 0);
 
-		if (open_envelope(copy, copy + load_headers(frame, copy), &envelope) !=
-		    ENVELOPE_ROCE)
+		if (!copy || open_envelope(copy, copy + load_headers(frame, copy), &envelope) !=
+				     ENVELOPE_ROCE)
 			return XDP_PASS;
 	}
-	packet.port = element_at(&xr_port, 0);
-	packet.counters = element_at(&xr_counters, 0);
-	if (!packet.port || !packet.counters || packet.port->header.unloaded)
+	if (!begin_packet(&packet) || (tc_follows && may_be_train(&envelope)))
 		return XDP_PASS;
 
 	outcome = parse(&packet, &envelope);
-	if (outcome == NOT_OURS)
+	if (outcome == NOT_OURS || (tc_follows && (packet.group || outcome == FOR_THE_KERNEL)))
 		return XDP_PASS;
 	/* A switch floods to a bond's standby slaves too; the bond discards those copies. */
 	if (packet.port->active_slave && packet.port->active_slave != frame->ingress_ifindex)
@@ -278,16 +57,9 @@ int xr_receive(struct xdp_md *frame)
 		packet.counters->traffic.rx_passed++;
 		return XDP_PASS;
 	}
-	if (outcome == CONGESTION_NOTICE) {
-		packet.counters->traffic.rx_cnps++;
-		outcome = XR_NO_DROP;
-	} else if (outcome != XR_NO_DROP) {
-		count_drop(packet.counters, NULL, outcome);
-	} else {
-		outcome = packet.group ? deliver_to_group(packet) : deliver_frame(&packet);
-	}
+	packet.receiver->alike = 1;
+	outcome = take(&packet, outcome);
 	if (packet.port->capturing)
 		capture_frame(frame, XR_RECEIVED, outcome);
-	/* Others on this host may be in the group too, but our successor must not deliver again. */
-	return packet.group && !packet.port->swapping ? XDP_PASS : XDP_DROP;
+	return is_shared(&packet) ? XDP_PASS : XDP_DROP;
 }

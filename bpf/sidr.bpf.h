@@ -4,7 +4,7 @@
 #define XROCE_BPF_SIDR_H
 
 #include "ethernet.bpf.h"
-#include "state.bpf.h"
+#include "frame.bpf.h"
 
 /* A copy of what steering goes by, out of the sender's reach and off the stack. */
 struct mad_arrival {
@@ -44,7 +44,7 @@ XR_INLINE __u32 steer(const struct mad_arrival *arrival)
 }
 
 /* For the packet whose BTH is at that offset. */
-static __noinline __attribute__((unused)) __u32 steer_mad(struct xdp_md *frame, __u32 offset,
+static __noinline __attribute__((unused)) __u32 steer_mad(frame_t *frame, __u32 offset,
 							  const struct xr_address *destination,
 							  const struct xr_grh *grh)
 {
@@ -52,8 +52,8 @@ static __noinline __attribute__((unused)) __u32 steer_mad(struct xdp_md *frame, 
 	const struct iphdr *ipv4 = (const void *)grh + XR_GRH_IPV4_OFFSET;
 
 	if (!arrival || destination->type != XR_GID_ROCE_V2 ||
-	    bpf_xdp_load_bytes(frame, offset + xr_transport_length(XR_OPCODE_SEND), &arrival->mad,
-			       XR_MAD_STEERING_BYTES))
+	    frame_load(frame, offset + xr_transport_length(XR_OPCODE_SEND), &arrival->mad,
+		       XR_MAD_STEERING_BYTES))
 		return 0;
 	arrival->destination = destination->gid;
 	arrival->source = grh->sgid;

@@ -16,16 +16,19 @@ XR_INLINE uint32_t payload_crc(const uint8_t *payload, uint32_t padded_length)
 	return ~crc32_gzip_refl(~0U, payload, padded_length);
 }
 
-/* Of a slot with XR_HAS_CRC, and the lines that go with it. */
-XR_INLINE bool packet_is_intact(const struct xr_slot *slot, const uint8_t *stored)
+/* Of a message with XR_HAS_CRC. Its first word is in the lines of its slot's first message. */
+XR_INLINE bool packet_is_intact(const struct xr_slot *slot, const uint8_t *first,
+				const uint8_t *stored)
 {
-	const uint32_t masked = 2 * sizeof(uint64_t); /* UDP and BTH, as far as their masks go */
+	const uint32_t word = sizeof(uint64_t),
+		       masked = 2 * word; /* UDP and BTH, as far as their masks go */
 	uint32_t network = xr_network_header_length(slot->framing), crc;
 	uint8_t headers[sizeof(slot->grh) + 2 * sizeof(uint64_t)];
 	uint8_t *start = headers + sizeof(slot->grh) - network;
 
 	memcpy(headers, &slot->grh, sizeof(slot->grh));
-	memcpy(headers + sizeof(slot->grh), stored, masked);
+	memcpy(headers + sizeof(slot->grh), first, word);
+	memcpy(headers + sizeof(slot->grh) + word, stored + word, word);
 	xr_icrc_mask(start, slot->framing);
 	crc = crc32_gzip_refl(~XR_ICRC_SEED, start, network + masked);
 	return ~crc32_gzip_refl(crc, stored + masked, xr_slot_bytes(slot) - masked) ==

@@ -42,8 +42,10 @@ int lane_open(struct lane *lane, unsigned int device, const struct lane *first,
 				passed.fd[XR_FD_SEND_RING], 0);
 	close(passed.fd[XR_FD_SEND_RING]);
 	lane->timer.fd = alarm_open();
-	if (lane->tap.shared != MAP_FAILED && lane->timer.fd >= 0)
+	if (lane->tap.shared != MAP_FAILED && lane->timer.fd >= 0) {
+		lane->tap.shared->reads_trains = true;
 		return 0;
+	}
 	error = errno;
 	lane_close(lane);
 	return error;

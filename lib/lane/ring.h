@@ -3,6 +3,8 @@
 #ifndef XROCE_LIB_LANE_RING_H
 #define XROCE_LIB_LANE_RING_H
 
+#include <netinet/ip.h>
+
 #include <xroce/abi/ring.h>
 
 #include "control/connection.h"
@@ -13,7 +15,7 @@ struct ring {
 	union xr_position tail;
 };
 
-/* Messages that differ in their payloads alone. */
+/* Messages of one length, from one QP to another. */
 struct arrival {
 	const struct xr_slot *slot;
 	const uint8_t *stored; /* the first one's lines */
@@ -53,21 +55,36 @@ XR_INLINE bool ring_next(struct ring *ring, struct arrival *arrival)
 	const union xr_position tail = ring->tail;
 	const struct xr_slot *slot =
 		xr_block_slot(&ring->memory[xr_block_of_slot(tail.slot, ring->blocks)], tail.slot);
-	uint32_t lines;
 
 	if (__atomic_load_n(&slot->sequence, __ATOMIC_ACQUIRE) != tail.slot + 1)
 		return false;
-	lines = xr_lines(xr_slot_bytes(slot));
 	*arrival = (struct arrival){
 		.slot = slot,
 		.stored = xr_block_payload(&ring->memory[xr_block_of_line(tail.line, ring->blocks)],
 					   tail.line),
-		.stride = lines * XR_CACHE_LINE,
-		.count = slot->flags & XR_HAS_CRC ? 1 : slot->repeats + 1,
+		.stride = xr_slot_stride(slot),
+		.count = slot->repeats + 1,
 	};
 	ring->tail.slot++;
-	ring->tail.line += arrival->count * lines;
+	ring->tail.line += xr_lines(xr_slot_total(slot));
 	return true;
+}
+
+/* Makes a copy of a train's slot that of its next message, which is stored there. */
+XR_INLINE void slot_advance(struct xr_slot *slot, const uint8_t *stored)
+{
+	struct iphdr *ipv4 = (void *)((uint8_t *)&slot->grh + XR_GRH_IPV4_OFFSET);
+	uint32_t sum;
+
+	if (slot->flags & XR_HAS_IMMEDIATE)
+		memcpy(&slot->immediate, stored + slot->payload_offset - XR_IMMEDIATE_LEN,
+		       XR_IMMEDIATE_LEN);
+	if (slot->framing != XR_FRAMING_IPV4)
+		return;
+	/* RFC 1624. An ID that wraps has not changed, in ones' complement. */
+	ipv4->id = htobe16(be16toh(ipv4->id) + 1);
+	sum = (uint16_t)~be16toh(ipv4->check) + !!ipv4->id;
+	ipv4->check = htobe16(~(sum + (sum >> 16)));
 }
 
 XR_INLINE void ring_release(struct ring *ring)

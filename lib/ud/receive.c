@@ -74,8 +74,8 @@ XR_INLINE void complete(struct qp *qp, uint64_t wr_id, const struct xr_slot *slo
 	cq_commit(cq, entry, slot->flags & XR_SOLICITED);
 }
 
-XR_INLINE enum xr_drop deliver(struct qp *qp, const struct xr_slot *slot, const uint8_t *stored,
-			       bool may_write)
+XR_INLINE enum xr_drop deliver(struct qp *qp, const struct xr_slot *slot, const uint8_t *first,
+			       const uint8_t *stored, bool may_write)
 {
 	const struct receive *receive = receive_at(qp->receives, qp->receives->tail);
 	const uint8_t *payload = stored + (slot->flags & XR_HAS_CRC ? slot->payload_offset : 0);
@@ -84,7 +84,7 @@ XR_INLINE enum xr_drop deliver(struct qp *qp, const struct xr_slot *slot, const 
 
 	if (unlikely(!xr_qp_state_receives((enum xr_qp_state)qp->state)))
 		return XR_DROP_qp_state;
-	if (slot->flags & XR_HAS_CRC && unlikely(!packet_is_intact(slot, stored)))
+	if (slot->flags & XR_HAS_CRC && unlikely(!packet_is_intact(slot, first, stored)))
 		return XR_DROP_bad_icrc;
 	if (unlikely(!receives_posted(qp->receives)))
 		return XR_DROP_no_receive;
@@ -109,12 +109,15 @@ void ud_receive(struct qp *qp, const struct arrival *arrival, const struct cq *p
 {
 	const bool may_write = to_cq(qp->ibv.recv_cq) == polled;
 	const uint8_t *stored = arrival->stored;
+	struct xr_slot slot = *arrival->slot;
 
 	for (uint32_t left = arrival->count; left; left--, stored += arrival->stride) {
 		enum xr_drop drop;
 
 		__builtin_prefetch(stored + PREFETCH_LINES * XR_CACHE_LINE);
-		drop = deliver(qp, arrival->slot, stored, may_write);
+		if (slot.flags & XR_HAS_CRC && stored != arrival->stored)
+			slot_advance(&slot, stored);
+		drop = deliver(qp, &slot, arrival->stored, stored, may_write);
 		if (unlikely(drop != XR_NO_DROP)) {
 			grant_credits(qp->receives, 1);
 			tap_count_drop(&qp->engine->lane.tap, qp->ibv.qp_num, drop);

@@ -201,7 +201,7 @@ FIELD(xr_slot, sequence, 0, 4);
 FIELD(xr_slot, qpn, 4, 4);
 FIELD(xr_slot, immediate, 12, 4);
 FIELD(xr_slot, payload_offset, 16, 2);
-FIELD(xr_slot, framing, 18, 2);
+FIELD(xr_slot, framing, 18, 1); /* had two bytes, the second always zero */
 FIELD(xr_slot, slid, 16, 2);
 FIELD(xr_slot, dlid_path_bits, 18, 1);
 FIELD(xr_slot, repeats, 19, 1);

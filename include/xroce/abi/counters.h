@@ -16,7 +16,9 @@
 	X(doorbells, "Batches of send requests")                                                   \
 	X(paced_doorbells, "Batches held back to the link's rate")                                 \
 	X(capture_lost, "Packets that a capture had no room for")                                  \
-	X(rx_passed, "RoCE packets for the port's addresses that were left to the kernel")
+	X(rx_passed, "RoCE packets for the port's addresses that were left to the kernel")         \
+	X(tx_trains, "Runs of messages handed to the NIC in one piece")                            \
+	X(rx_trains, "Runs of packets that came from the NIC in one piece")
 
 #define XR_DROP_REASONS(X)                                                                         \
 	X(malformed, "A length or the IPv4 header checksum is wrong")                              \
@@ -49,7 +51,7 @@ enum xr_drop {
 
 struct xr_traffic {
 	XR_TRAFFIC_COUNTERS(XR_COUNTER_FIELD)
-	__u64 spare[5];
+	__u64 spare[3];
 };
 
 /* Laid out as an array indexed by enum xr_drop. The spares let later releases add reasons. */

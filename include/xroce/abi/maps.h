@@ -48,6 +48,7 @@ enum xr_mode {
 	XR_MODE_AUTO,
 	XR_MODE_NATIVE,
 	XR_MODE_GENERIC,
+	XR_MODE_TC, /* for receiving only */
 };
 
 /* How to find and unload a port. In every version it starts the mappable array xr_port. */

@@ -105,6 +105,7 @@ struct xr_credits {
  */
 struct xr_send_ring {
 	struct xr_doorbell_answer answer XR_LINE_ALIGNED;
+	bool reads_trains; /* the library knows slots with XR_HAS_CRC and repeats */
 	struct xr_request requests[XR_BATCH] XR_LINE_ALIGNED;
 	__u32 granted[XR_CONTEXT_RECEIVE_QUEUES];
 	struct xr_credits credits[XR_CONTEXT_RECEIVE_QUEUES];
@@ -113,27 +114,26 @@ struct xr_send_ring {
 };
 
 /*
- * One received message, or in loopback several that differ in their payloads alone, each of which
- * starts a line. In the ring's lines lies the payload or, with XR_HAS_CRC, all that followed
- * the IP header or GRH on the wire: the library checks the ICRC, on the reader's CPU.
+ * One received message, or several of one length to one QP. From loopback, each payload starts a
+ * line. From the wire (XR_HAS_CRC), the lines have all that followed the IP header or GRH, and the
+ * library checks the ICRC, on the reader's CPU. Repeats then follow as in a train, from their BTHs
+ * on, and their IPv4 IDs count up from the first's.
  */
 struct xr_slot {
 	__u32 sequence; /* its position in the ring plus one, written last */
 	__u32 qpn;
 	__u32 source_qpn : 24;
 	__u32 sl : 8;
-	__be32 immediate;
+	__be32 immediate; /* of the first, in a train */
 	union {
-		struct { /* with XR_HAS_CRC */
-			__u16 payload_offset;
-			__u16 framing;
-		};
-		struct { /* without */
-			__u16 slid;
-			__u8 dlid_path_bits;
-			__u8 repeats; /* messages after the first */
-		};
+		__u16 payload_offset; /* with XR_HAS_CRC */
+		__u16 slid;
 	};
+	union {
+		__u8 framing; /* with XR_HAS_CRC */
+		__u8 dlid_path_bits;
+	};
+	__u8 repeats; /* messages after the first */
 	__u16 length;
 	__u8 flags;
 	__u8 overhead; /* bytes in the lines beside the payload */
@@ -176,6 +176,20 @@ XR_INLINE __u32 xr_lines(__u32 bytes)
 XR_INLINE __u32 xr_slot_bytes(const struct xr_slot *slot)
 {
 	return slot->length + slot->overhead;
+}
+
+/* From one of its messages to the next. */
+XR_INLINE __u32 xr_slot_stride(const struct xr_slot *slot)
+{
+	if (slot->flags & XR_HAS_CRC)
+		return xr_slot_bytes(slot) - XR_UDP_HEADER_LEN;
+	return xr_lines(slot->length) * XR_CACHE_LINE;
+}
+
+/* Of all its messages. */
+XR_INLINE __u32 xr_slot_total(const struct xr_slot *slot)
+{
+	return xr_slot_bytes(slot) + slot->repeats * xr_slot_stride(slot);
 }
 
 XR_INLINE __u32 xr_block_of_slot(__u32 slot, __u32 blocks)

@@ -22,6 +22,7 @@
 #define XR_MAX_LMC 7
 
 #define XR_MAX_PAYLOAD 4096
+#define XR_UDP_HEADER_LEN 8
 #define XR_IMMEDIATE_LEN 4
 #define XR_ICRC_LEN 4
 #define XR_VCRC_LEN 2
@@ -139,6 +140,12 @@ XR_INLINE __u16 xr_udp_source_port(__u32 flow_label, __u32 source_qpn, __u32 des
 		flow_label = mix & XR_FLOW_LABEL_MASK;
 	}
 	return 0xc000 | ((flow_label & 0x3fff) ^ flow_label >> 14);
+}
+
+/* Segmentation counts a train's IPv4 IDs up. Tied to the PSN, they run on from train to train. */
+XR_INLINE __u16 xr_train_id(__u32 psn)
+{
+	return psn;
 }
 
 XR_INLINE __u16 xr_lmc_mask(__u8 lmc)
