@@ -8,11 +8,12 @@
 
 #include "deliver.bpf.h"
 #include "headers.bpf.h"
+#include "icrc_steps.bpf.h"
+#include "request.bpf.h"
 
 /* Softirqs are off while a doorbell runs, so it stops after this many copies for groups. */
 #define COPY_BUDGET 64
 #define MAX_LOCAL_RUNS (XR_BATCH + COPY_BUDGET + XR_PORT_GROUP_MEMBERS)
-#define PSN_STEPS 11
 
 /*
  * Consecutive requests that differ in nothing but their payloads, and so are checked once. This
@@ -43,19 +44,10 @@ struct last_headers {
 	__be32 psn;
 };
 
-/* What changing the PSN by some bits does to the ICRC of a packet of some length. */
-struct psn_step {
-	__u64 bits_and_length;
-	__u32 icrc_change;
-};
-
 struct batch {
 	struct run wire[XR_FAN_OUT + 1]; /* the first free one is being checked */
 	struct datagram datagram; /* being looped back */
-	struct xr_gid_entry source; /* the last one looked up */
-	__u64 source_id;
-	__u32 context;
-	__u32 parent; /* whose address handles it may use too; itself unless it is a lane */
+	struct origin origin;
 	__u32 next; /* request to take, up to end */
 	__u32 end;
 	__u32 wire_runs;
@@ -93,23 +85,6 @@ XR_INLINE struct run *wire_run(struct batch *batch, __u32 index)
 XR_INLINE struct local_run *local_run(struct batch *batch, __u32 index)
 {
 	return &batch->local[at_most(index, MAX_LOCAL_RUNS - 1)];
-}
-
-XR_INLINE struct xr_request *request_at(struct xr_send_ring *ring, __u32 index)
-{
-	return &ring->requests[index % XR_BATCH];
-}
-
-XR_INLINE __u8 *payload_at(struct xr_send_ring *ring, __u64 line)
-{
-	return &ring->payload[line * XR_CACHE_LINE % XR_SEND_BYTES];
-}
-
-/* One sender per context is the library's business; two would only garble their own PSNs. */
-XR_INLINE void count_sent(struct xr_qp *qp, __u32 count)
-{
-	qp->psn = (qp->psn + count) & XR_24_BITS;
-	qp->tx_messages += count;
 }
 
 #endif

@@ -8,25 +8,12 @@
 #include "frame.bpf.h"
 #include "pace.bpf.h"
 
-/* Counting up flips one of few patterns of bits, so a small cache holds nearly all of them. */
-XR_INLINE __u32 icrc_change(struct batch *batch, __be32 flipped, __u64 words_from_psn)
-{
-	struct psn_step *step = &batch->psn_steps[at_most(flipped % PSN_STEPS, PSN_STEPS - 1)];
-	__u64 key = (__u64)flipped << 32 | words_from_psn;
-
-	if (step->bits_and_length != key) {
-		step->bits_and_length = key;
-		step->icrc_change = xr_crc_shift(&crc_tables, flipped, words_from_psn);
-	}
-	return step->icrc_change;
-}
-
 XR_INLINE bool repeat_headers(struct xdp_md *frame, struct batch *batch, const struct run *run,
 			      __u32 psn)
 {
 	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
-	__u32 from_psn =
-		xr_transport_length(opcode_of(&run->request)) - offsetof(struct xr_bth, psn);
+	__u32 from_psn = xr_transport_length(xr_request_opcode(&run->request)) -
+			 offsetof(struct xr_bth, psn);
 	struct last_headers *last = &batch->last;
 	__be32 *field = data + at_most(last->built.length - from_psn, XR_HEADER_ALLOWANCE);
 	__be32 before = last->psn;
@@ -35,8 +22,8 @@ XR_INLINE bool repeat_headers(struct xdp_md *frame, struct batch *batch, const s
 		return false;
 	copy_words(data, last->bytes, sizeof(last->bytes));
 	*field = last->psn = bpf_htonl(psn & XR_24_BITS);
-	last->built.icrc_term ^= icrc_change(batch, before ^ last->psn,
-					     (from_psn + xr_padded(run->request.length)) / 4);
+	last->built.icrc_term ^= icrc_step(batch->psn_steps, before ^ last->psn,
+					   words_from_psn(&run->request), false);
 	return true;
 }
 
@@ -94,7 +81,7 @@ XR_INLINE bool build_next_frame(struct xdp_md *frame)
 	if (!counters || !batch || batch->built_runs >= batch->wire_runs)
 		return false;
 	run = wire_run(batch, batch->built_runs);
-	ring = send_ring_of(batch->context);
+	ring = send_ring_of(batch->origin.context);
 	qp = element_at(&xr_qps, xr_qp_index(run->request.qpn));
 	if (!ring || !qp)
 		return false;
@@ -108,7 +95,7 @@ XR_INLINE bool build_next_frame(struct xdp_md *frame)
 
 	/* Only its first frame shows that the kernel takes the batch. */
 	if (!batch->built_runs && !batch->built_frames)
-		pace_book(batch->context, batch->wire_bytes);
+		pace_book(batch->origin.context, batch->wire_bytes);
 	if (++batch->built_frames == run->count) {
 		batch->built_frames = 0;
 		batch->built_runs++;

@@ -14,19 +14,11 @@ struct message {
 	enum xr_framing framing;
 	__u32 psn;
 	__u16 pkey;
-	__u16 slid;
+	union {
+		__u16 slid;
+		__u16 ipv4_id;
+	};
 };
-
-XR_INLINE __u8 opcode_of(const struct xr_request *request)
-{
-	return request->flags & XR_HAS_IMMEDIATE ? XR_OPCODE_SEND_IMMEDIATE : XR_OPCODE_SEND;
-}
-
-/* From the BTH through the ICRC. */
-XR_INLINE __u32 transport_bytes(const struct xr_request *request)
-{
-	return xr_transport_length(opcode_of(request)) + xr_padded(request->length) + XR_ICRC_LEN;
-}
 
 XR_INLINE __u32 frame_length(const struct xr_request *request, const struct xr_gid_entry *source)
 {
@@ -36,18 +28,18 @@ XR_INLINE __u32 frame_length(const struct xr_request *request, const struct xr_g
 		network = (xr_gid_is_ipv4(&source->gid) ? sizeof(struct iphdr) : network) +
 			  sizeof(struct udphdr);
 	return sizeof(struct ethhdr) + (source->vlan == XR_NO_VLAN ? 0 : sizeof(struct vlan_tag)) +
-	       network + transport_bytes(request);
+	       network + xr_request_bytes(request);
 }
 
 XR_INLINE void build_ipv4(struct iphdr *to, const struct message *message)
 {
 	const struct xr_av *av = &message->ah->av;
-	__u32 length = sizeof(*to) + sizeof(struct udphdr) + transport_bytes(message->request);
+	__u32 length = sizeof(*to) + sizeof(struct udphdr) + xr_request_bytes(message->request);
 	__be32 *word = (void *)to;
 
 	/* The ID may be anything in a packet that cannot be fragmented (RFC 6864). */
 	word[0] = bpf_htonl(IPV4_WITHOUT_OPTIONS << 24 | xr_av_traffic_class(av) << 16 | length);
-	word[1] = bpf_htonl(IPV4_DONT_FRAGMENT);
+	word[1] = bpf_htonl((__u32)message->ipv4_id << 16 | IPV4_DONT_FRAGMENT);
 	word[2] = bpf_htonl(message->ah->path_hop_limit << 24 | IPPROTO_UDP << 16);
 	word[3] = message->source->gid.word[3];
 	word[4] = xr_av_dgid(av)->word[3];
@@ -62,7 +54,7 @@ XR_INLINE void build_grh(struct xr_grh *grh, const struct message *message)
 	grh->version_class_flow =
 		bpf_htonl(6 << 28 | xr_av_traffic_class(av) << 20 | xr_av_flow_label(av));
 	grh->payload_length =
-		bpf_htons(transport_bytes(message->request) + (udp ? sizeof(struct udphdr) : 0));
+		bpf_htons(xr_request_bytes(message->request) + (udp ? sizeof(struct udphdr) : 0));
 	grh->next_header = udp ? IPPROTO_UDP : XR_NEXT_HEADER_BTH;
 	grh->hop_limit = message->ah->path_hop_limit;
 	grh->sgid = message->source->gid;
@@ -76,7 +68,7 @@ XR_INLINE void build_udp(struct udphdr *udp, const struct message *message)
 	udp->source = bpf_htons(xr_udp_source_port(xr_av_flow_label(&message->ah->av), request->qpn,
 						   request->dest_qpn));
 	udp->dest = bpf_htons(XR_UDP_PORT);
-	udp->len = bpf_htons(sizeof(*udp) + transport_bytes(request));
+	udp->len = bpf_htons(sizeof(*udp) + xr_request_bytes(request));
 	udp->check = 0;
 }
 
@@ -84,7 +76,7 @@ XR_INLINE void build_transport(struct xr_transport *to, const struct message *me
 {
 	const struct xr_request *request = message->request;
 
-	to->bth.opcode = opcode_of(request);
+	to->bth.opcode = xr_request_opcode(request);
 	to->bth.flags = (request->flags & XR_SOLICITED ? XR_BTH_SOLICITED : 0) |
 			xr_pad_length(request->length) << XR_BTH_PAD_SHIFT;
 	to->bth.pkey = bpf_htons(message->pkey);
@@ -104,7 +96,7 @@ XR_INLINE void build_lrh(struct xr_lrh *lrh, const struct message *message)
 	const struct xr_av *av = &message->ah->av;
 	bool global = message->framing == XR_FRAMING_IB_GLOBAL;
 	__u32 bytes = sizeof(*lrh) + (global ? sizeof(struct xr_grh) : 0) +
-		      transport_bytes(message->request);
+		      xr_request_bytes(message->request);
 
 	lrh->vl_version = XR_MIN(xr_av_sl(av), LAST_DATA_VL) << 4;
 	lrh->sl_next_header = xr_av_sl(av) << 4 | (global ? XR_LNH_GRH : XR_LNH_BTH);
@@ -117,6 +109,12 @@ XR_INLINE void build_lrh(struct xr_lrh *lrh, const struct message *message)
 XR_INLINE __u8 vlan_priority(const struct message *message)
 {
 	return message->source->vlan == XR_NO_VLAN ? 0 : xr_av_sl(&message->ah->av) & 7;
+}
+
+XR_INLINE __u16 vlan_control(const struct message *message)
+{
+	return vlan_priority(message) << VLAN_PRIORITY_SHIFT |
+	       (message->source->vlan & VLAN_ID_MASK);
 }
 
 /* Returns where the header ends. */
@@ -134,8 +132,7 @@ XR_INLINE void *build_ethernet(struct ethhdr *ethernet, const struct message *me
 		return tag;
 	}
 	ethernet->h_proto = bpf_htons(ETH_P_8021Q);
-	tag->control = bpf_htons(vlan_priority(message) << VLAN_PRIORITY_SHIFT |
-				 (message->source->vlan & VLAN_ID_MASK));
+	tag->control = bpf_htons(vlan_control(message));
 	tag->type = type;
 	return tag + 1;
 }
@@ -148,7 +145,7 @@ struct built_headers {
 XR_INLINE struct built_headers finish_headers(void *packet, struct xr_transport *transport,
 					      __u32 crc, const struct message *message)
 {
-	__u8 opcode = opcode_of(message->request);
+	__u8 opcode = xr_request_opcode(message->request);
 
 	build_transport(transport, message);
 	crc = xr_crc_transport(&crc_tables, crc, transport, xr_opcode_has(opcode, XR_OP_IMMEDIATE));

@@ -20,8 +20,8 @@ XR_INLINE struct message local_message(const struct batch *batch, const struct r
 	return (struct message){
 		.request = &run->request,
 		.ah = ah,
-		.source = &batch->source,
-		.framing = xr_av_framing(&ah->av, &batch->source),
+		.source = &batch->origin.source,
+		.framing = xr_av_framing(&ah->av, &batch->origin.source),
 		.pkey = run->pkey,
 		.slid = batch->slid,
 	};
@@ -97,7 +97,7 @@ __noinline int capture_looped_back(__u32 psn, enum xr_drop drop)
 	if (!copy || !batch)
 		return 0;
 	run = wire_run(batch, batch->wire_runs);
-	ring = send_ring_of(batch->context);
+	ring = send_ring_of(batch->origin.context);
 	ah = element_at(&xr_ahs, run->request.ah);
 	if (!ring || !ah)
 		return 0;
@@ -134,13 +134,13 @@ __noinline int steer_looped_back(void)
 	if (!arrival || !batch)
 		return false;
 	request = &wire_run(batch, batch->wire_runs)->request;
-	ring = send_ring_of(batch->context);
+	ring = send_ring_of(batch->origin.context);
 	ah = element_at(&xr_ahs, request->ah);
 	if (!ring || !ah)
 		return false;
 	copy_words(&arrival->mad, payload_at(ring, request->payload_line),
 		   XR_ROUND_UP(XR_MAD_STEERING_BYTES, 8));
-	arrival->source = batch->source.gid;
+	arrival->source = batch->origin.source.gid;
 	arrival->destination = *xr_av_dgid(&ah->av);
 	request->dest_qpn = steer(arrival);
 	return request->dest_qpn != 0;

@@ -110,7 +110,7 @@ XR_INLINE int parse_transport(struct packet *packet, const struct envelope *enve
 	/* A packet without an immediate has at least its ICRC in that place. */
 	immediate = xr_opcode_has(opcode, XR_OP_IMMEDIATE);
 	headers = xr_transport_length(opcode);
-	pad = (transport->bth.flags & XR_BTH_PAD_MASK) >> XR_BTH_PAD_SHIFT;
+	pad = xr_bth_pad(&transport->bth);
 	if ((void *)(transport + 1) > end || length < headers + pad + XR_ICRC_LEN || length % 4 ||
 	    !frame_holds(packet->frame,
 			 distance(data, transport) + packet->receiver->skipped + length))

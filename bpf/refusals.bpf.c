@@ -3,18 +3,8 @@
  * Counts the frames that the NIC's driver does not take. The kernel frees them after xr_egress has
  * run, several drivers count nothing, and only this tracepoint knows.
  */
+#include "kernel.bpf.h"
 #include "state.bpf.h"
-
-struct net {
-	__u64 net_cookie;
-} __attribute__((preserve_access_index));
-
-struct net_device {
-	int ifindex;
-	struct {
-		struct net *net;
-	} __attribute__((preserve_access_index)) nd_net;
-} __attribute__((preserve_access_index));
 
 /* The tracepoint's. */
 struct arguments {

@@ -16,9 +16,10 @@ struct fan_out_map {
 
 /*
  * Entry N - 1 has N slots that all name the NIC. The count is always exact: a surplus clone costs
- * as much as a frame, and a last bulk of surplus only would leave the NIC unkicked.
+ * as much as a frame, and a last bulk of surplus only would leave the NIC unkicked. A second
+ * set, which a port without trains lacks, names the hop.
  */
-MAP_OF_MAPS(xr_fan_outs, BPF_MAP_TYPE_ARRAY_OF_MAPS, __u32, struct fan_out_map, XR_FAN_OUT);
+MAP_OF_MAPS(xr_fan_outs, BPF_MAP_TYPE_ARRAY_OF_MAPS, __u32, struct fan_out_map, 2 * XR_FAN_OUT);
 
 /* bpf_loop()'s verdicts. */
 enum {
@@ -36,25 +37,14 @@ XR_INLINE bool stop_at(const struct sender *sender, const struct run *run,
 }
 
 XR_INLINE long refuse(const struct sender *sender, const struct run *run, struct xr_qp *qp,
-		      enum xr_drop reason, enum xr_send_status status)
+		      enum xr_send_status status)
 {
 	if (stop_at(sender, run, status))
-		count_drop(sender->counters, qp, reason);
+		count_drop(sender->counters, qp,
+			   status == XR_SEND_TOO_LONG	 ? XR_DROP_tx_too_long
+			   : status == XR_SEND_NO_SOURCE ? XR_DROP_tx_no_source
+							 : XR_DROP_tx_bad_request);
 	return END_BATCH;
-}
-
-XR_INLINE bool find_source(struct batch *batch, const struct xr_ah *ah)
-{
-	const struct xr_gid_entry *entry;
-
-	if (batch->source_id == ah->source_id)
-		return true;
-	entry = element_at(&xr_gids, xr_av_sgid_index(&ah->av));
-	if (!entry)
-		return false;
-	batch->source = *entry;
-	batch->source_id = xr_gid_entry_id(&batch->source);
-	return batch->source_id == ah->source_id;
 }
 
 /* Requests of a run are equal but for the payload's CRC, and its line, which moves on evenly. */
@@ -126,17 +116,17 @@ XR_INLINE long stage(const struct sender *sender, struct run *run, struct xr_qp 
 		return END_BATCH;
 	}
 	if (xr_doorbell_length(length) > batch->doorbell_length)
-		return refuse(sender, run, qp, XR_DROP_tx_too_long, XR_SEND_TOO_LONG);
+		return refuse(sender, run, qp, XR_SEND_TOO_LONG);
 	batch->frames_wait = batch->frames >= batch->fan_out;
 	if (batch->frames_wait)
 		return END_BATCH;
 
 	if (route == XR_ROUTE_WIRE)
 		take_run(sender, run, batch->fan_out - batch->frames, XR_SEND_PENDING);
-	run->source = batch->source;
+	run->source = batch->origin.source;
 	batch->wire_runs++;
 	batch->frames += run->count;
-	length = frame_length(&run->request, &batch->source);
+	length = frame_length(&run->request, &batch->origin.source);
 	batch->longest = XR_MAX(batch->longest, length);
 	batch->wire_bytes += run->count * (length + ETHERNET_WIRE_OVERHEAD);
 	return NEXT_REQUEST;
@@ -175,18 +165,14 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 	return finish_one(sender, run, qp);
 }
 
-XR_INLINE bool may_use(const struct batch *batch, __u32 owner)
-{
-	return owner == batch->context || owner == batch->parent;
-}
-
 static long take_request(__u32 round __attribute__((unused)), struct sender *sender)
 {
 	struct batch *batch = sender->batch;
 	struct run *run = wire_run(batch, batch->wire_runs);
 	struct xr_request *request = &run->request;
+	enum xr_send_status status;
+	const struct xr_ah *ah;
 	struct xr_qp *qp;
-	struct xr_ah *ah;
 
 	if (batch->next >= batch->end)
 		return END_BATCH;
@@ -196,21 +182,16 @@ static long take_request(__u32 round __attribute__((unused)), struct sender *sen
 	if (request->status != XR_SEND_PENDING)
 		return NEXT_REQUEST;
 
-	qp = find_qp(request->qpn);
-	if (!qp || qp->context != batch->context)
-		return refuse(sender, run, NULL, XR_DROP_tx_bad_request, XR_SEND_REFUSED);
-	ah = element_at(&xr_ahs, request->ah);
-	if (!ah || !may_use(batch, XR_READ_ONCE(ah->context)) || qp->state != XR_QP_RTS)
-		return refuse(sender, run, qp, XR_DROP_tx_bad_request, XR_SEND_REFUSED);
-	if (request->length > XR_MIN(sender->port->mtu, XR_MAX_PAYLOAD))
-		return refuse(sender, run, qp, XR_DROP_tx_too_long, XR_SEND_TOO_LONG);
-	if (!find_source(batch, ah)) {
-		if (stop_at(sender, run, XR_SEND_NO_SOURCE) && (request->flags & XR_SOURCE_AWAITED))
-			count_drop(sender->counters, qp, XR_DROP_tx_no_source);
+	qp = own_qp(&batch->origin, request->qpn);
+	ah = own_ah(&batch->origin, request->ah);
+	status = qp && ah ? check_request(sender->port, &batch->origin, request, qp, ah)
+			  : XR_SEND_REFUSED;
+	if (status == XR_SEND_NO_SOURCE && !(request->flags & XR_SOURCE_AWAITED)) {
+		stop_at(sender, run, status);
 		return END_BATCH;
 	}
-	request->dest_qpn &= XR_24_BITS;
-	request->qkey = xr_qkey_to_send(request->qkey, qp->qkey);
+	if (status != XR_SEND_PENDING)
+		return refuse(sender, run, qp, status);
 	run->pkey = qp->pkey;
 	return dispatch(sender, run, qp, ah);
 }
@@ -241,7 +222,6 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 	batch->discard = doorbell->operation == XR_DOORBELL_DISCARD || !port->link_up;
 	batch->capturing = port->capturing;
 	batch->frames_wait = false;
-	batch->source_id = 0;
 	batch->longest = XR_HEADER_ALLOWANCE;
 	batch->frames = batch->wire_bytes = 0;
 	batch->local_runs = batch->claiming_run = batch->copies = 0;
@@ -254,7 +234,11 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 		answer->wait_ns = 0;
 	if (answer->wait_ns)
 		sender->counters->traffic.paced_doorbells++;
-	fan_out = element_at(&xr_fan_outs, batch->frames - 1);
+	if (!batch->frames)
+		return XDP_DROP;
+	fan_out =
+		doorbell->by_hop ? element_at(&xr_fan_outs, XR_FAN_OUT + batch->frames - 1) : NULL;
+	fan_out = fan_out ?: element_at(&xr_fan_outs, batch->frames - 1);
 	if (!fan_out)
 		return XDP_DROP;
 	/* The kernel holds the doorbell, not the frames, against the NIC's MTU. */
@@ -265,32 +249,14 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 /* A program can charge only its own QPs, and only with what the library can find. */
 XR_INLINE bool count_library_drop(const struct sender *sender, const struct xr_doorbell *doorbell)
 {
-	struct xr_qp *qp = find_qp(doorbell->qpn);
+	struct xr_qp *qp = own_qp(&sender->batch->origin, doorbell->qpn);
 	__u32 drop = doorbell->drop;
 
-	if (!qp || qp->context != sender->batch->context ||
-	    (drop != XR_DROP_bad_icrc && drop != XR_DROP_short_buffer &&
-	     drop != XR_DROP_no_receive && drop != XR_DROP_qp_state))
+	if (!qp || (drop != XR_DROP_bad_icrc && drop != XR_DROP_short_buffer &&
+		    drop != XR_DROP_no_receive && drop != XR_DROP_qp_state))
 		return false;
 	count_drop(sender->counters, qp, drop);
 	return true;
-}
-
-/*
- * Holds for the whole doorbell: a context's index is reused only after a grace period. Not inlined,
- * since Linux 6.1 has no stack to spare in xr_doorbell.
- */
-static __noinline void identify(struct batch *batch, __u32 tap)
-{
-	const struct xr_lane *lane = element_at(&xr_lanes, xr_context_of_tap(tap));
-	const struct xr_context *parent;
-
-	batch->context = batch->parent = xr_context_of_tap(tap);
-	if (!lane || lane->tap_ifindex != tap)
-		return;
-	parent = element_at(&xr_contexts, xr_context_of_tap(lane->parent_tap_ifindex));
-	if (parent && parent->tap_ifindex == lane->parent_tap_ifindex)
-		batch->parent = xr_context_of_tap(lane->parent_tap_ifindex);
 }
 
 SEC("xdp")
@@ -315,9 +281,10 @@ int xr_doorbell(struct xdp_md *frame)
 		return XDP_DROP;
 	if ((void *)(written + 1) <= (void *)(long)frame->data_end)
 		doorbell = *written;
-	identify(sender.batch, tap);
+	identify(&sender.batch->origin, tap);
 	sender.batch->wire_runs = sender.batch->built_runs = sender.batch->built_frames = 0;
 	answer.generic = sender.port->send_mode == XR_MODE_GENERIC;
+	answer.offers = sender.port->trains ? XR_OFFERS_TRAINS : 0;
 
 	if (doorbell.version == XR_RING_VERSION && doorbell.operation < XR_DOORBELL_COUNT_DROP &&
 	    doorbell.first <= doorbell.end && doorbell.end <= XR_BATCH)

@@ -59,6 +59,8 @@ struct ibv_ah *ah_try_create(struct ibv_pd *pd, const struct ibv_ah_attr *attr, 
 	}
 	ah->ibv = (struct ibv_ah){ pd->context, pd, call.result.ah.number };
 	ah->route.wire = call.result.ah.route != XR_ROUTE_LOOPBACK;
+	ah->route.no_trains = call.result.ah.route == XR_ROUTE_MULTICAST;
+	ah->route.ipv4 = xr_gid_is_ipv4(xr_av_dgid(&call.arguments.av));
 	ah->picoseconds_per_byte = xr_picoseconds_per_byte(mbps);
 	to_pd(pd)->users++;
 	return &ah->ibv;

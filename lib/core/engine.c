@@ -59,6 +59,16 @@ int engine_open_hints(struct engine *engine)
 	return 0;
 }
 
+void engine_open_trains(struct engine *engine)
+{
+	struct xr_call call = { .operation = XR_OPEN_TRAINS };
+
+	if (connection_call_once(&engine->lane.connection, &call))
+		return;
+	ENGINE_LOCKED(engine);
+	tap_set_train_fd(&engine->lane.tap, call.passed.fd[0]);
+}
+
 void engine_close(struct engine *engine)
 {
 	lane_close(&engine->lane);

@@ -18,6 +18,7 @@ enum work_item {
 	WORK_CHECK_SOURCE = 1 << 1,
 	WORK_GROW_RING = 1 << 2,
 	WORK_LOSE_PORT = 1 << 3,
+	WORK_OPEN_TRAINS = 1 << 4,
 };
 
 struct engine {
@@ -32,6 +33,7 @@ struct engine {
 	unsigned int srq_limits; /* that are armed */
 	unsigned int sleepers; /* the program's threads that wait for the hints themselves */
 	bool cq_overran;
+	bool sends; /* with setup: a QP of it has been in RTS */
 	struct lane lane;
 
 	atomic_uint queues; /* the CQs and SRQs that it serves */
@@ -104,6 +106,9 @@ void engines_unlock_both(pthread_mutex_t *held[2]);
 
 /* With setup: lets XDP wake the engine. */
 int engine_open_hints(struct engine *engine);
+
+/* With setup: asks the present service for a train tap. Without one, all goes by clones. */
+void engine_open_trains(struct engine *engine);
 
 /* Locked: whether it is the progress thread that the hints wake. */
 int engine_watch_hints(struct engine *engine, bool watch);

@@ -114,6 +114,10 @@ static int modify(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
 	if (stops_sending)
 		qp_pause(qp, true);
 	error = tell_service(qp, &settings);
+	if (!error && to == IBV_QPS_RTS && !qp->engine->sends) {
+		qp->engine->sends = true;
+		engine_open_trains(qp->engine);
+	}
 	if (!error)
 		take_effect(qp, from, &settings,
 			    mask & IBV_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify);

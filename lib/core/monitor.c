@@ -64,8 +64,10 @@ static bool find_service(struct monitor *monitor)
 
 		if (engine->work & WORK_LOSE_PORT || (orphaned && !is_heard(engine)))
 			return false;
-		if (orphaned && !connection_resume(&engine->lane.connection))
+		if (orphaned && !connection_resume(&engine->lane.connection)) {
 			monitor->orphans &= ~engine->bit;
+			engine->work |= WORK_OPEN_TRAINS;
+		}
 	}
 	return true;
 }
@@ -125,6 +127,8 @@ static void do_work(struct monitor *monitor, struct engine *engine)
 		return;
 	if (take_item(engine, WORK_GROW_RING))
 		ring_catch_up(engine);
+	if (take_item(engine, WORK_OPEN_TRAINS) && engine->sends)
+		engine_open_trains(engine);
 	if (take_item(engine, WORK_REPORT_STATES) && qps_report_states(engine))
 		engine->work |= WORK_REPORT_STATES;
 	pthread_mutex_unlock(&engine->context->setup);

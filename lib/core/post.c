@@ -16,6 +16,9 @@ XR_INLINE int try_post(struct qp *qp, struct ibv_send_wr **wr, uint32_t room, ui
 	if (unlikely(error == ENOMEM) && (posted || !*ticket))
 		*ticket = batch_ticket(&engine->lane.batch, &qp->sender, NULL);
 	doorbell_ring_or_defer(engine, posted);
+	/* Regions are not pinned, so no later call could be sure of the program's buffers. */
+	if (engine->lane.batch.borrows)
+		batch_return_payloads(&engine->lane.batch);
 	return error;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lane/batch.h"
 #include "lane/clones.h"
+#include "lane/trains.h"
 #include "os/clock.h"
 
 /* Doorbells in a row that may achieve nothing before the oldest request is given up. */
@@ -22,6 +23,7 @@ struct attempts {
 	unsigned int refused;
 	unsigned int fruitless;
 	bool has_spun;
+	bool no_trains;
 	bool port_lost;
 };
 
@@ -49,6 +51,31 @@ int batch_queue_spill(struct batch *batch)
 	return 0;
 }
 
+static void copy_in(const struct tap *tap, struct xr_request *request, struct send *send)
+{
+	const uint32_t length = request->length;
+
+	memset(mempcpy(tap_payload(tap, request->payload_line), send->borrowed, length), 0,
+	       -length % XR_CACHE_LINE);
+	request->flags &= ~XR_BY_REFERENCE;
+	send->borrowed = NULL;
+}
+
+static void return_payloads(struct batch *batch, struct span span)
+{
+	struct xr_request *requests = batch->tap->shared->requests;
+
+	for (uint32_t i = span.first; batch->borrows && i < span.end; i++)
+		if (batch->sends[i].borrowed)
+			copy_in(batch->tap, &requests[i], &batch->sends[i]);
+}
+
+void batch_return_payloads(struct batch *batch)
+{
+	return_payloads(batch, (struct span){ batch->next, batch->count });
+	batch->borrows = false;
+}
+
 static struct queued_packet *dequeue(struct batch *batch)
 {
 	struct queued_packet *packet = STAILQ_FIRST(&batch->queue);
@@ -62,7 +89,7 @@ static void empty_ring(struct batch *batch)
 {
 	batch->reported += batch->count;
 	batch->next = batch->count = batch->lines = batch->frames = 0;
-	batch->full = false;
+	batch->full = batch->borrows = false;
 }
 
 void batch_clear(struct batch *batch)
@@ -162,12 +189,29 @@ static void wait_for_link(struct batch *batch, uint32_t wait, struct attempts *a
 	attempts->has_spun = true;
 }
 
+/* One write, for a train or for the clones that come before the next. False if the port is gone. */
+static bool send_some(struct batch *batch, struct attempts *attempts)
+{
+	struct span span = { batch->next, batch->count };
+
+	if (batch->frames && batch->tap->trains && !attempts->no_trains) {
+		const struct span train = trains_find(batch->tap, batch->sends, span);
+
+		if (train.first == span.first) {
+			attempts->no_trains = !trains_send(batch->tap, batch->sends, train);
+			return true;
+		}
+		span.end = train.first;
+	}
+	return_payloads(batch, span);
+	return clones_send(batch->tap, span, &attempts->refused);
+}
+
 static void ring_doorbell(struct batch *batch, struct attempts *attempts)
 {
 	const struct xr_doorbell_answer *answer = &batch->tap->shared->answer;
 
-	if (unlikely(attempts->port_lost ||
-		     !clones_send(batch->tap, batch->next, batch->count, &attempts->refused))) {
+	if (unlikely(attempts->port_lost || !send_some(batch, attempts))) {
 		attempts->port_lost = true;
 		report_failed(batch, SEND_PORT_LOST);
 	} else if (unlikely(answer->wait_ns)) {
@@ -183,7 +227,9 @@ static void repair_or_fail(struct batch *batch, struct xr_request *request)
 {
 	if (request->status == XR_SEND_NEEDS_CRC) {
 		batch->sends[batch->next].route->wire = true;
-		batch_add_crc(batch, request);
+		batch_add_crc(batch, request, &batch->sends[batch->next]);
+	} else if (request->status == XR_SEND_NO_TRAIN) {
+		batch->sends[batch->next].route->no_trains = true;
 	} else if (request->status == XR_SEND_NO_SOURCE && !(request->flags & XR_SOURCE_AWAITED)) {
 		request->flags |= XR_SOURCE_AWAITED;
 		batch->resume_at = now_ns() + SOURCE_PATIENCE;

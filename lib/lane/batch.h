@@ -9,22 +9,12 @@
 
 #include <sys/queue.h>
 
+#include <xroce/abi/train.h>
+
 #include "lane/crc.h"
+#include "lane/send.h"
 #include "lane/tap.h"
 #include "lane/timer.h"
-
-/* What the lane learns of an address handle, which all lanes of a context share. */
-struct route {
-	atomic_bool wire; /* its packets need a CRC */
-};
-
-/* What a packet's sender needs when it hears of it again. */
-struct send {
-	struct sender *sender; /* NULL once cancelled */
-	struct route *route;
-	uint64_t id;
-	bool signaled;
-};
 
 enum send_failure {
 	SEND_FLUSHED, /* by batch_cancel() */
@@ -59,6 +49,7 @@ struct batch {
 	uint32_t lines;
 	uint32_t frames;
 	bool full;
+	bool borrows; /* some send may */
 	uint64_t rung_at;
 	uint64_t resume_at; /* 0 unless stalled */
 	uint64_t reported; /* packets before those in the ring */
@@ -114,26 +105,45 @@ XR_INLINE struct reservation batch_reserve(struct batch *batch)
 				     tap_payload(batch->tap, batch->lines) };
 }
 
-XR_INLINE void batch_add_crc(const struct batch *batch, struct xr_request *request)
+/*
+ * Whether a payload may stay where it is, as its send's borrowed, in place of being copied to the
+ * reservation. It must be there until batch_return_payloads().
+ */
+XR_INLINE bool batch_may_borrow(const struct batch *batch, uint32_t length)
+{
+	return length > XR_SHORT_PAYLOAD && !batch->full;
+}
+
+/* Copies into the ring what it has borrowed and not sent. */
+void batch_return_payloads(struct batch *batch);
+
+XR_INLINE void batch_add_crc(const struct batch *batch, struct xr_request *request,
+			     const struct send *send)
 {
 	request->flags |= XR_HAS_CRC;
-	request->payload_crc = payload_crc(tap_payload(batch->tap, request->payload_line),
-					   xr_padded(request->length));
+	request->payload_crc = send->borrowed
+				       ? unpadded_payload_crc(send->borrowed, request->length)
+				       : payload_crc(tap_payload(batch->tap, request->payload_line),
+						     xr_padded(request->length));
 }
 
 XR_INLINE void batch_append(struct batch *batch)
 {
 	struct xr_request *request = &batch->tap->shared->requests[batch->count];
-	struct route *route = batch->sends[batch->count].route;
+	const struct send *send = &batch->sends[batch->count];
 
 	request->payload_line = batch->lines;
-	memset(tap_payload(batch->tap, batch->lines) + request->length, 0, XR_CACHE_LINE);
-	if (atomic_load_explicit(&route->wire, memory_order_relaxed)) {
-		batch_add_crc(batch, request);
+	if (send->borrowed)
+		batch->borrows = true;
+	else
+		tap_end_payload(batch->tap, request);
+	if (atomic_load_explicit(&send->route->wire, memory_order_relaxed)) {
+		batch_add_crc(batch, request, send);
 		batch->frames++;
 	}
 	batch->lines += xr_lines(request->length);
-	batch->full = ++batch->count == XR_BATCH || batch->frames == XR_FAN_OUT;
+	batch->full =
+		++batch->count == XR_BATCH || (batch->frames == XR_FAN_OUT && !batch->tap->trains);
 }
 
 int batch_queue_spill(struct batch *batch);

@@ -9,6 +9,7 @@
 static void disconnect(struct lane *lane)
 {
 	batch_clear(&lane->batch);
+	tap_set_train_fd(&lane->tap, -1);
 	close_if_open(&lane->tap.link_fd);
 	close_if_open(&lane->tap.fd);
 	connection_close(&lane->connection);
@@ -35,7 +36,7 @@ int lane_open(struct lane *lane, unsigned int device, const struct lane *first,
 	if (error)
 		return error;
 	batch_init(&lane->batch, &lane->tap, &lane->timer, ops);
-	lane->hints.fd = -1;
+	lane->hints.fd = lane->tap.train_fd = -1;
 	lane->tap.fd = passed.fd[XR_FD_TAP];
 	lane->tap.link_fd = passed.fd[XR_FD_LINK];
 	lane->tap.shared = mmap(NULL, sizeof(*lane->tap.shared), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -44,6 +45,7 @@ int lane_open(struct lane *lane, unsigned int device, const struct lane *first,
 	lane->timer.fd = alarm_open();
 	if (lane->tap.shared != MAP_FAILED && lane->timer.fd >= 0) {
 		lane->tap.shared->reads_trains = true;
+		lane->tap.shared->mapped_at = (uintptr_t)lane->tap.shared;
 		return 0;
 	}
 	error = errno;

@@ -4,6 +4,23 @@
 #include "lane/tap.h"
 #include "os/descriptor.h"
 
+void tap_heed_answer(struct tap *tap)
+{
+	const struct xr_doorbell_answer *answer = &tap->shared->answer;
+
+	tap->generic = answer->generic;
+	tap->trains = answer->offers & XR_OFFERS_TRAINS && tap->train_fd >= 0;
+	tap->references = answer->offers & XR_OFFERS_REFERENCES;
+}
+
+void tap_set_train_fd(struct tap *tap, int fd)
+{
+	if (tap->train_fd >= 0)
+		syscall(SYS_close, tap->train_fd);
+	tap->train_fd = fd;
+	tap->trains = fd >= 0;
+}
+
 bool tap_ring(struct tap *tap, struct xr_doorbell doorbell, size_t length)
 {
 	struct xr_doorbell_answer *answer = &tap->shared->answer;
@@ -14,7 +31,7 @@ bool tap_ring(struct tap *tap, struct xr_doorbell doorbell, size_t length)
 	if (unlikely(write_uncancelled(tap->fd, tap->frame, length) < 0))
 		return errno == ENOMEM || errno == ENOBUFS || errno == EAGAIN || errno == EINTR;
 	if (likely(answer->heard))
-		tap->generic = answer->generic;
+		tap_heed_answer(tap);
 	return answer->heard;
 }
 

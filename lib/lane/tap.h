@@ -12,7 +12,12 @@ struct tap {
 	struct xr_send_ring *shared;
 	int fd;
 	int link_fd;
+	int train_fd; /* -1 for none */
 	bool blocks;
+	bool trains; /* it has a train tap, and the port runs them */
+	bool references; /* XDP reads local payloads from the program's memory */
+	bool by_hop; /* it has sent a train, which may still wait where a direct clone would pass it
+		      */
 	bool generic; /* the port's frames must take the generic path */
 	union {
 		struct xr_doorbell doorbell;
@@ -22,6 +27,12 @@ struct tap {
 
 /* False if the port is gone. A write that fails for want of memory merely achieves nothing. */
 bool tap_ring(struct tap *tap, struct xr_doorbell doorbell, size_t length);
+
+/* Notes what the port offers. */
+void tap_heed_answer(struct tap *tap);
+
+/* Closes the one that it had. */
+void tap_set_train_fd(struct tap *tap, int fd);
 
 /* XDP outlives a service that died, but not a port that was unloaded. */
 bool tap_is_heard(struct tap *tap);
@@ -35,6 +46,12 @@ void tap_set_blocking(struct tap *tap, bool blocks);
 XR_INLINE uint8_t *tap_payload(const struct tap *tap, uint32_t line)
 {
 	return &tap->shared->payload[(size_t)line * XR_CACHE_LINE];
+}
+
+/* Its pad, and what a local receiver sees of its last line. It may run into the next payload's. */
+XR_INLINE void tap_end_payload(const struct tap *tap, const struct xr_request *request)
+{
+	memset(tap_payload(tap, request->payload_line) + request->length, 0, XR_CACHE_LINE);
 }
 
 #endif

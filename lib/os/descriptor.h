@@ -5,14 +5,20 @@
 
 #include <poll.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "os/util.h"
 
-/* Unlike write(), not a point at which a thread could be cancelled with a lock held. */
+/* Unlike write() and writev(), no points at which a thread could be cancelled with a lock held. */
 XR_INLINE long write_uncancelled(int fd, const void *data, size_t length)
 {
 	return syscall(SYS_write, fd, data, length);
+}
+
+XR_INLINE long writev_uncancelled(int fd, const struct iovec *parts, int count)
+{
+	return syscall(SYS_writev, fd, parts, count);
 }
 
 void close_if_open(int *fd);

@@ -26,8 +26,9 @@ inline int ud_check_send(const struct qp *qp, const struct ibv_send_wr *wr)
 	return 0;
 }
 
+/* borrower is NULL unless the packet goes to that batch at once. */
 XR_INLINE enum ibv_wc_status gather(const struct qp *qp, const struct ibv_send_wr *wr,
-				    const struct reservation *packet)
+				    const struct reservation *packet, const struct batch *borrower)
 {
 	uint32_t length = 0;
 
@@ -43,7 +44,10 @@ XR_INLINE enum ibv_wc_status gather(const struct qp *qp, const struct ibv_send_w
 			from = sge_memory(&context_of(qp)->regions, qp->ibv.pd, sge, 0);
 		if (unlikely(!from))
 			return IBV_WC_LOC_PROT_ERR;
-		memcpy(packet->payload + length, from, sge->length);
+		if (borrower && wr->num_sge == 1 && batch_may_borrow(borrower, sge->length))
+			packet->send->borrowed = from;
+		else
+			memcpy(packet->payload + length, from, sge->length);
 		length += sge->length;
 	}
 	packet->request->length = length;
@@ -55,6 +59,7 @@ XR_INLINE int post_one(struct batch *batch, struct qp *qp, const struct ibv_send
 	const struct reservation packet = batch_reserve(batch);
 	const bool immediate = wr->opcode == IBV_WR_SEND_WITH_IMM;
 	struct ah *ah = to_ah(wr->wr.ud.ah);
+	const bool held = !qp_may_send(qp) || ah->picoseconds_per_byte || qp->holding;
 	enum ibv_wc_status status;
 	int error;
 
@@ -73,9 +78,9 @@ XR_INLINE int post_one(struct batch *batch, struct qp *qp, const struct ibv_send
 		.flags = (immediate ? XR_HAS_IMMEDIATE : 0) |
 			 (wr->send_flags & IBV_SEND_SOLICITED ? XR_SOLICITED : 0),
 	};
-	status = gather(qp, wr, &packet);
+	status = gather(qp, wr, &packet, held ? NULL : batch);
 	qp->sends_outstanding++;
-	if (unlikely(status || !qp_may_send(qp) || ah->picoseconds_per_byte || qp->holding))
+	if (unlikely(status || held))
 		error = backlog_add(qp, &packet, status);
 	else
 		error = batch_commit(batch);

@@ -10,6 +10,7 @@
 
 enum {
 	OPTION_MODE = FIRST_LONG_OPTION,
+	OPTION_TRAINS,
 	OPTION_FOREGROUND,
 	OPTION_ROCE_V1,
 	OPTION_STRICT_VLANS,
@@ -32,6 +33,17 @@ static enum xr_mode parse_mode(const char *text)
 	usage_error("--mode must be native, generic or auto, not '%s'", text);
 }
 
+static enum xr_trains parse_trains(const char *text)
+{
+	if (!strcmp(text, "on"))
+		return XR_TRAINS_ON;
+	if (!strcmp(text, "off"))
+		return XR_TRAINS_OFF;
+	if (!strcmp(text, "auto"))
+		return XR_TRAINS_AUTO;
+	usage_error("--trains must be on, off or auto, not '%s'", text);
+}
+
 static gid_t parse_group(const char *text)
 {
 	const struct group *group = getgrnam(text);
@@ -52,6 +64,10 @@ static error_t parse_load(int key, char *argument, struct argp_state *state)
 	case OPTION_MODE:
 		config->mode = parse_mode(argument);
 		request->named |= LOAD_MODE;
+		break;
+	case OPTION_TRAINS:
+		config->trains = parse_trains(argument);
+		request->named |= LOAD_TRAINS;
 		break;
 	case OPTION_RATE:
 		config->rate_mbps = parse_rate("--rate", argument);
@@ -100,6 +116,10 @@ static const struct argp_option load_options[] = {
 	{ "answer-pings", OPTION_ANSWER_PINGS, NULL, 0, "Answer `xroce ping`", 0 },
 	{ .doc = "On an interface:" },
 	{ "mode", OPTION_MODE, "MODE", 0, "XDP mode: native, generic or auto (the default)", 0 },
+	{ "trains", OPTION_TRAINS, "WHEN", 0,
+	  "Hand runs of messages to the NIC to cut into frames: on, off, or where that is faster "
+	  "(auto, the default)",
+	  0 },
 	{ "rate", OPTION_RATE, "RATE", 0,
 	  "Pace senders to RATE, such as 25G or 500Mbit, to the link's speed (link, the default), "
 	  "or not at all (none)",

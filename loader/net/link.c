@@ -35,6 +35,7 @@ static void take_link(struct nl_object *object, void *argument)
 		.ethernet = rtnl_link_get_arptype(from) == ARPHRD_ETHER,
 		.up = rtnl_link_get_flags(from) & IFF_UP,
 		.carrier = rtnl_link_get_flags(from) & IFF_LOWER_UP,
+		.queues = strcmp(rtnl_link_get_qdisc(from) ?: "", "noqueue") != 0,
 		.mtu = rtnl_link_get_mtu(from),
 		.lower = rtnl_link_get_link(from),
 		.lower_namespace = THIS_NAMESPACE,
@@ -66,8 +67,9 @@ static int parse_link(struct nlmsghdr *reply, struct link *link)
 	nlmsg_free(message);
 	if (failed)
 		return -EIO;
-	/* libnl 3.7 reads neither of these. */
+	/* libnl 3.7 reads none of these. */
 	link->native_xdp = nested(xdp, IFLA_XDP_DRV_PROG_ID);
+	link->generic_xdp = nested(xdp, IFLA_XDP_SKB_PROG_ID);
 	active = link_is(link, "bond")
 			 ? nested(nested(info, IFLA_INFO_DATA), IFLA_BOND_ACTIVE_SLAVE)
 			 : NULL;

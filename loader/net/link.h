@@ -21,7 +21,9 @@ struct link {
 	bool ethernet;
 	bool up;
 	bool carrier;
+	bool queues; /* in a qdisc */
 	bool native_xdp;
+	bool generic_xdp;
 	unsigned int mtu;
 	int lower; /* or a veth's peer */
 	int lower_namespace;

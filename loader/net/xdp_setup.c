@@ -72,6 +72,11 @@ bool offload_is_on(struct nl_sock *netlink, const struct link *nic, const char *
 	return false;
 }
 
+bool link_segments_udp(struct nl_sock *netlink, const struct link *nic)
+{
+	return offload_is_on(netlink, nic, "tx-udp-segmentation");
+}
+
 static bool strips_tags(struct nl_sock *netlink, const struct link *nic)
 {
 	return !link_is(nic, "veth") && offload_is_on(netlink, nic, "rx-vlan-hw-parse");

@@ -13,8 +13,6 @@
 #include "port/sender.h"
 #include "probe.skel.h"
 
-/* Below those of contexts' taps. */
-#define PROBE_IFINDEX 2
 #define PROBE_CLONES 2
 
 int send_probe_open(struct send_probe *probe, __u32 ifindex)

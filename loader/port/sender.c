@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -23,13 +22,14 @@ int fan_out_fill(int devmap, __u32 slots, __u32 ifindex, int egress)
 	return error;
 }
 
-static int make_fan_outs(const struct xr_send *object, __u32 ifindex)
+int sender_aim(const struct sender *sender, enum fan_out_set set, __u32 ifindex)
 {
+	const struct xr_send *object = sender->object;
 	int devmaps[XR_FAN_OUT], error = 0;
 	__u32 keys[XR_FAN_OUT], made, count;
 
 	for (made = 0; !error && made < XR_FAN_OUT; made++) {
-		keys[made] = made;
+		keys[made] = set * XR_FAN_OUT + made;
 		devmaps[made] = bpf_map_create(BPF_MAP_TYPE_DEVMAP, "xr_fan_out", sizeof(__u32),
 					       sizeof(struct bpf_devmap_val), made + 1, NULL);
 		error = devmaps[made] < 0 ? devmaps[made]
@@ -47,25 +47,23 @@ static int make_fan_outs(const struct xr_send *object, __u32 ifindex)
 	return error;
 }
 
-int sender_load(const struct port_state *state)
+int sender_load(struct sender *sender, const struct port_state *state)
 {
 	__u32 ifindex = state->port->header.ifindex;
-	struct xr_send *object = xr_send__open();
-	int result = object ? state_share(state, object->obj) : -errno;
+	struct xr_send *object = sender->object = xr_send__open();
+	int error = object ? state_share(state, object->obj) : -errno;
 
-	if (!result) {
+	if (object && !error) {
 		crc_tables_fill(&object->rodata->crc_tables);
-		result = xr_send__load(object);
+		error = xr_send__load(object);
+		sender->doorbell_program = bpf_program__fd(object->progs.xr_doorbell);
 	}
-	if (!result && ifindex)
-		result = make_fan_outs(object, ifindex);
-	if (!result)
-		result = fcntl(bpf_program__fd(object->progs.xr_doorbell), F_DUPFD_CLOEXEC, 0);
-	xr_send__destroy(object);
-	if (result < 0)
+	if (object && !error && ifindex)
+		error = sender_aim(sender, AT_THE_NIC, ifindex);
+	if (error)
 		return fail(
-			result,
+			error,
 			"the kernel refused the send programs (%s): run with -v for its reasons",
-			strerror(-result));
-	return result;
+			strerror(-error));
+	return 0;
 }

@@ -5,8 +5,23 @@
 
 #include "port/state.h"
 
-/* Returns the doorbell program, which holds the rest, or says why not and returns an errno. */
-int sender_load(const struct port_state *state);
+struct xr_send;
+
+struct sender {
+	struct xr_send *object;
+	int doorbell_program; /* holds the rest */
+};
+
+enum fan_out_set {
+	AT_THE_NIC,
+	AT_THE_HOP
+};
+
+/* Says why it fails, and returns a negative errno. */
+int sender_load(struct sender *sender, const struct port_state *state);
+
+/* Makes a set of fan-outs, for an interface of the calling thread's network namespace. */
+int sender_aim(const struct sender *sender, enum fan_out_set set, __u32 ifindex);
 
 /* Points every slot of a devmap at the NIC, through an egress program. */
 int fan_out_fill(int devmap, __u32 slots, __u32 ifindex, int egress);

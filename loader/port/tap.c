@@ -11,8 +11,10 @@
 
 #include "net/link.h"
 #include "port/tap.h"
+#include "port/tc_hook.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <linux/if_tun.h>
 
 #define PROGRAM_MAPS 64 /* the most that the verifier allows */
@@ -21,8 +23,8 @@
 static struct {
 	pthread_mutex_t order_lock;
 	sem_t ordered, done;
-	struct tap *tap;
-	int program;
+	tap_job_t *job;
+	void *argument;
 	int error;
 	int (*settled)(void);
 	struct nl_sock *netlink;
@@ -31,9 +33,15 @@ static struct {
 	struct nl_sock *delete_netlink;
 } maker = { .order_lock = PTHREAD_MUTEX_INITIALIZER };
 
-static int make_tap(struct tap *tap, int program)
+struct tap_order {
+	struct tap *tap;
+	int xdp;
+	int tc;
+};
+
+static int open_tap(struct tap *tap, short flags)
 {
-	struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI };
+	struct ifreq request = { .ifr_flags = (short)(IFF_TAP | IFF_NO_PI | flags) };
 
 	snprintf(request.ifr_name, sizeof(request.ifr_name), "xr%d", tap->ifindex);
 	tap->fd = open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC);
@@ -41,8 +49,28 @@ static int make_tap(struct tap *tap, int program)
 	if (tap->fd < 0 || ioctl(tap->fd, TUNSETIFINDEX, &tap->ifindex) ||
 	    ioctl(tap->fd, TUNSETIFF, &request) || ioctl(tap->fd, TUNSETOWNER, 0))
 		return -errno;
-	tap->link = bpf_link_create(program, tap->ifindex, BPF_XDP, NULL);
-	return tap->link < 0 ? tap->link : link_set_up(maker.netlink, tap->ifindex);
+	return 0;
+}
+
+static int make_doorbell_tap(struct nl_sock *netlink, void *argument)
+{
+	const struct tap_order *order = argument;
+	struct tap *tap = order->tap;
+	int error = open_tap(tap, 0);
+
+	if (error)
+		return error;
+	tap->link = bpf_link_create(order->xdp, tap->ifindex, BPF_XDP, NULL);
+	return tap->link < 0 ? tap->link : link_set_up(netlink, tap->ifindex);
+}
+
+/* With no link: its holder could detach that, and then write what it liked to the wire. */
+static int make_train_tap(struct nl_sock *netlink, void *argument)
+{
+	const struct tap_order *order = argument;
+	const int ifindex = order->tap->ifindex;
+
+	return open_tap(order->tap, IFF_VNET_HDR) ?: bpf_xdp_attach(ifindex, order->xdp, 0, NULL) ?: tc_attach(ifindex, order->tc) ?: link_set_up(netlink, ifindex);
 }
 
 static int enter_namespace(void)
@@ -64,7 +92,8 @@ static int enter_namespace(void)
 
 static void *take_orders(void *unused)
 {
-	for (maker.error = enter_namespace();; maker.error = make_tap(maker.tap, maker.program)) {
+	for (maker.error = enter_namespace();;
+	     maker.error = maker.job(maker.netlink, maker.argument)) {
 		sem_post(&maker.done);
 		TEMP_FAILURE_RETRY(sem_wait(&maker.ordered));
 	}
@@ -86,21 +115,39 @@ int taps_start(int (*settled)(void))
 	return maker.error;
 }
 
-int tap_create(struct tap *tap, int ifindex, int program)
+int taps_run(tap_job_t *job, void *argument)
 {
 	int error;
 
-	*tap = (struct tap){ .ifindex = ifindex, .fd = -1, .link = -1 };
 	pthread_mutex_lock(&maker.order_lock);
-	maker.tap = tap;
-	maker.program = program;
+	maker.job = job;
+	maker.argument = argument;
 	sem_post(&maker.ordered);
 	TEMP_FAILURE_RETRY(sem_wait(&maker.done));
 	error = maker.error;
 	pthread_mutex_unlock(&maker.order_lock);
-	if (error)
-		tap_destroy(tap);
 	return error;
+}
+
+static int create(tap_job_t *make, struct tap_order order, int ifindex)
+{
+	int error;
+
+	*order.tap = (struct tap){ .ifindex = ifindex, .fd = -1, .link = -1 };
+	error = taps_run(make, &order);
+	if (error)
+		tap_destroy(order.tap);
+	return error;
+}
+
+int tap_create(struct tap *tap, int ifindex, int program)
+{
+	return create(make_doorbell_tap, (struct tap_order){ tap, program, -1 }, ifindex);
+}
+
+int tap_create_for_trains(struct tap *tap, int ifindex, int xdp, int tc)
+{
+	return create(make_train_tap, (struct tap_order){ tap, xdp, tc }, ifindex);
 }
 
 void tap_destroy(struct tap *tap)

@@ -10,6 +10,12 @@
 
 #include <linux/types.h>
 
+/* The ifindexes below those of contexts' taps. */
+enum {
+	PROBE_IFINDEX = 2,
+	HOP_ENTRY_IFINDEX
+};
+
 struct tap {
 	int ifindex;
 	int fd; /* -1 for a tap that an earlier service made */
@@ -19,7 +25,17 @@ struct tap {
 /* Starts the thread that lives in that namespace; it calls settled() once it is there. */
 int taps_start(int (*settled)(void));
 
+struct nl_sock;
+typedef int tap_job_t(struct nl_sock *netlink, void *argument);
+
+/* Has that thread do a job, with a socket of that namespace, and returns its result. */
+int taps_run(tap_job_t *job, void *argument);
+
 int tap_create(struct tap *tap, int ifindex, int program);
+
+/* One that takes a virtio-net header. It has no link, and keeps its programs as long as it lasts.
+ */
+int tap_create_for_trains(struct tap *tap, int ifindex, int xdp, int tc);
 
 /* Whoever else holds the tap, it rings no more. */
 void tap_destroy(struct tap *tap);

@@ -47,7 +47,7 @@ static int assemble(struct service *service, __u32 number, uid_t uid, struct exc
 	if (ring < 0)
 		return ring;
 	pass(exchange, ring);
-	error = tap_create(&context->tap, context->tap.ifindex, service->doorbell_program);
+	error = tap_create(&context->tap, context->tap.ifindex, service->sender.doorbell_program);
 	return error ?: pass_copy(exchange, context->tap.fd) ?: pass_copy(exchange, context->tap.link);
 }
 
@@ -55,7 +55,7 @@ static int assemble(struct service *service, __u32 number, uid_t uid, struct exc
 static void dismantle(struct service *service, __u32 number, struct user *user)
 {
 	struct context *context = &service->contexts[number];
-	struct tap tap = context->tap;
+	struct tap tap = context->tap, train_tap = context->train_tap;
 
 	if (context->events >= 0)
 		close(context->events);
@@ -69,6 +69,8 @@ static void dismantle(struct service *service, __u32 number, struct user *user)
 	bitmap_clear(service->context_indices, number);
 	pthread_mutex_unlock(&service->lock);
 	tap_destroy(&tap);
+	if (train_tap.ifindex)
+		tap_destroy(&train_tap);
 	pthread_mutex_lock(&service->lock);
 	user->holds[CLOSED_TAPS]--;
 	user_put(user);
@@ -77,7 +79,7 @@ static void dismantle(struct service *service, __u32 number, struct user *user)
 
 int context_reserve(struct service *service)
 {
-	const __u32 rounds = INT32_MAX / XR_PORT_CONTEXTS - 1;
+	const __u32 rounds = XR_TRAIN_TAP_BIT / XR_PORT_CONTEXTS - 1;
 	int number = bitmap_take(service->context_indices, XR_PORT_CONTEXTS);
 	struct xr_port *port = service->state.port;
 
@@ -281,7 +283,7 @@ void contexts_adopt(struct service *service)
 		context->user->holds[resource_of(context->parent_tap)]++;
 		context->user->holds[RING_BLOCKS] += record->ring_blocks;
 		/* A tap that cannot be moved is gone, or must go: it is reaped with the orphans. */
-		if (bpf_link_update(context->tap.link, service->doorbell_program, NULL))
+		if (bpf_link_update(context->tap.link, service->sender.doorbell_program, NULL))
 			tap_destroy(&context->tap);
 	}
 	rings_adopt(service);

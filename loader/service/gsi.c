@@ -13,7 +13,8 @@
 
 static int open_tap(struct service *service, struct tap *tap)
 {
-	int error = tap_create(tap, tap->ifindex, service->doorbell_program), nonblocking = 0;
+	int error = tap_create(tap, tap->ifindex, service->sender.doorbell_program),
+	    nonblocking = 0;
 
 	/* A blocking tap takes the generic path, which reaches every kind of link. */
 	return error ?: ioctl(tap->fd, FIONBIO, &nonblocking) ? -errno : 0;

@@ -23,6 +23,7 @@
 #include "service/responder.h"
 #include "service/service.h"
 #include "service/takeover.h"
+#include "service/trains.h"
 
 /* Most drivers restart the link when XDP comes or goes. */
 #define CARRIER_WAIT_MS 15000
@@ -160,11 +161,9 @@ static int load_programs(struct service *service)
 			    "cannot make a network namespace for the doorbells (%s): raise "
 			    "user.max_net_namespaces",
 			    strerror(-error));
-	service->doorbell_program = sender_load(&service->state);
-	if (service->doorbell_program < 0)
-		return service->doorbell_program;
-	if (!service->nic.ifindex)
-		return 0;
+	error = sender_load(&service->sender, &service->state);
+	if (error || !service->nic.ifindex)
+		return error;
 	error = send_probe_open(&service->probe, service->nic.ifindex) ?: network_watch(service)
 		?: receiver_attach(&service->state, &service->nic);
 	if (error)
@@ -285,6 +284,7 @@ static int serve(struct service *service, int turn, enum predecessor predecessor
 	}
 	state_gids(&service->state, service->gids);
 	migrate_commit(&service->state);
+	trains_start(service);
 	contexts_adopt(service);
 	if (service->nic.ifindex) {
 		gsi_start(service);
@@ -315,6 +315,8 @@ static const char *differing_option(const struct load_request *request,
 
 	if ((request->named & LOAD_MODE) && wanted->mode != loaded->mode)
 		return "--mode";
+	if ((request->named & LOAD_TRAINS) && wanted->trains != loaded->trains)
+		return "--trains";
 	if ((request->named & LOAD_RATE) && wanted->rate_mbps != loaded->rate_mbps)
 		return "--rate";
 	if ((request->named & LOAD_GROUP) && wanted->group != loaded->group)

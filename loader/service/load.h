@@ -13,6 +13,7 @@ enum load_option {
 	LOAD_ROCE_V1 = 1 << 3,
 	LOAD_ANSWER_PINGS = 1 << 4,
 	LOAD_STRICT_VLANS = 1 << 5,
+	LOAD_TRAINS = 1 << 6,
 };
 
 struct load_request {

@@ -13,6 +13,7 @@
 #include "service/rdma.h"
 #include "service/server.h"
 #include "service/service.h"
+#include "service/trains.h"
 
 #define ORPHAN_CHECK_MS 500
 
@@ -55,15 +56,18 @@ static int serve_sources(struct service *service, struct pollfd *sources, __s64 
 }
 
 /* For poll(). */
-static int timeout_ms(const struct service *service, enum orphans orphans)
+static int timeout_ms(const struct service *service, enum orphans orphans, __s64 tidy)
 {
-	__s64 due = adjacencies_due(&service->adjacencies);
+	const __s64 refresh = adjacencies_due(&service->adjacencies);
+	const __s64 due = XR_MIN(tidy, refresh);
+	__s64 left;
 
 	if (orphans == ORPHAN_REAPED)
 		return 0;
 	if (due == INT64_MAX)
 		return orphans == LIVE_ORPHANS ? ORPHAN_CHECK_MS : -1;
-	return (int)XR_MAX((due - clock_ns(CLOCK_MONOTONIC)) / NS_PER_MS + 1, 0);
+	left = XR_MAX((due - clock_ns(CLOCK_MONOTONIC)) / NS_PER_MS + 1, 0);
+	return (int)(orphans == LIVE_ORPHANS ? XR_MIN(left, ORPHAN_CHECK_MS) : left);
 }
 
 int loop_run(struct service *service)
@@ -80,13 +84,16 @@ int loop_run(struct service *service)
 	pthread_mutex_lock(&service->lock);
 	for (;;) {
 		const __s64 deadline = clock_ns(CLOCK_MONOTONIC) + SLICE_US * 1000;
+		__s64 tidy;
 		int timeout;
 
 		if (serve_sources(service, sources, deadline))
 			break;
 		if (orphans != NO_ORPHANS)
 			orphans = contexts_reap_orphan(service);
-		timeout = network_catch_up(service, deadline) ? timeout_ms(service, orphans) : 0;
+		tidy = trains_tidy(service);
+		timeout = network_catch_up(service, deadline) ? timeout_ms(service, orphans, tidy)
+							      : 0;
 		pthread_mutex_unlock(&service->lock);
 		if (clock_ns(CLOCK_MONOTONIC) >= deadline)
 			usleep(SLICE_US);
@@ -94,6 +101,7 @@ int loop_run(struct service *service)
 		pthread_mutex_lock(&service->lock);
 	}
 	service->state.port->header.unloaded = true;
+	hops_delete(service->netlink, service->state.port->header.device, 0);
 	notice("%s is gone, and " XR_DEVICE_PREFIX "%u with it", service->nic.name,
 	       service->state.port->header.device);
 	return 0;

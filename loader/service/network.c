@@ -10,6 +10,7 @@
 #include "service/network.h"
 #include "service/rdma.h"
 #include "service/service.h"
+#include "service/trains.h"
 
 /* What notifications have put in doubt. */
 enum doubt {
@@ -23,10 +24,10 @@ int network_watch(struct service *service)
 	struct nl_sock *watch = service->notifications = netlink_open();
 	int on = 1;
 
-	if (!watch ||
-	    nl_socket_add_memberships(watch, RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
-				      RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE,
-				      RTNLGRP_IPV6_RULE, RTNLGRP_NEXTHOP, RTNLGRP_NEIGH, 0))
+	if (!watch || nl_socket_add_memberships(
+			      watch, RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
+			      RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE,
+			      RTNLGRP_IPV6_RULE, RTNLGRP_NEXTHOP, RTNLGRP_NEIGH, RTNLGRP_TC, 0))
 		return fail(-EIO,
 			    "cannot listen to routing netlink: is it filtered for this process?");
 	service->mld = mld_open();
@@ -78,6 +79,7 @@ static void follow_link(struct service *service)
 	bool up = nic->up && nic->carrier && mtu, flapped = up != port->link_up;
 
 	choose_send_mode(service);
+	trains_follow_link(service);
 	port->active_slave = port->receive_mode == XR_MODE_NATIVE ? nic->active_slave : 0;
 	port->picoseconds_per_byte = pacing(service);
 	if (!flapped && mtu == port->mtu)
@@ -117,13 +119,16 @@ static bool takes_routes_along(const struct nlmsghdr *message)
 	       (message->nlmsg_type == RTM_DELADDR && address->ifa_family == AF_INET);
 }
 
-static unsigned int digest(struct service *service, struct nlmsghdr *message, bool elsewhere)
+static unsigned int digest(struct service *service, struct nlmsghdr *message, int namespace)
 {
 	struct address_range range;
 	struct neighbour neighbour;
 
-	if (elsewhere)
-		return message->nlmsg_type == RTM_NEWLINK || message->nlmsg_type == RTM_DELLINK
+	/* The hop makes the taps' namespace known here, and so all that happens in it. */
+	if (namespace != THIS_NAMESPACE)
+		return namespace == service->nic.lower_namespace &&
+				       (message->nlmsg_type == RTM_NEWLINK ||
+					message->nlmsg_type == RTM_DELLINK)
 			       ? DOUBT_PEER
 			       : 0;
 	switch (message->nlmsg_type) {
@@ -132,6 +137,11 @@ static unsigned int digest(struct service *service, struct nlmsghdr *message, bo
 	case RTM_NEWADDR:
 	case RTM_DELADDR:
 		return DOUBT_LINK | (takes_routes_along(message) ? DOUBT_ALL_ROUTES : 0);
+	case RTM_NEWQDISC:
+	case RTM_DELQDISC:
+		return ((struct tcmsg *)nlmsg_data(message))->tcm_ifindex == service->nic.ifindex
+			       ? DOUBT_LINK
+			       : 0;
 	case RTM_NEWNEIGH:
 	case RTM_DELNEIGH:
 		if (neighbour_parse(message, &neighbour))
@@ -142,9 +152,16 @@ static unsigned int digest(struct service *service, struct nlmsghdr *message, bo
 		if (service->state.port->link_up && route_parse_range(message, &range))
 			destinations_doubt(service, &range);
 		return 0;
-	default:
-		/* A rule or a nexthop object does not say which destinations it steers. */
+	case RTM_NEWRULE:
+	case RTM_DELRULE:
+	case RTM_NEWNEXTHOP:
+	case RTM_DELNEXTHOP:
+	case RTM_NEWNEXTHOPBUCKET:
+	case RTM_DELNEXTHOPBUCKET:
+		/* These do not say which destinations they steer. */
 		return DOUBT_ALL_ROUTES;
+	default:
+		return 0;
 	}
 }
 
@@ -155,11 +172,14 @@ static unsigned int read_notifications(struct service *service, __s64 deadline_n
 	unsigned int doubts = 0;
 
 	do {
-		char control[CMSG_SPACE(sizeof(int))];
+		struct {
+			struct cmsghdr header;
+			int namespace;
+		} control = { .namespace = THIS_NAMESPACE };
 		struct iovec part = { buffer, sizeof(buffer) };
 		struct msghdr received = { .msg_iov = &part,
 					   .msg_iovlen = 1,
-					   .msg_control = control,
+					   .msg_control = &control,
 					   .msg_controllen = sizeof(control) };
 		int length = (int)recvmsg(nl_socket_get_fd(service->notifications), &received,
 					  MSG_DONTWAIT);
@@ -170,7 +190,7 @@ static unsigned int read_notifications(struct service *service, __s64 deadline_n
 			doubts |= DOUBT_LINK | DOUBT_ALL_ROUTES;
 		for (struct nlmsghdr *message = (void *)buffer; nlmsg_ok(message, length);
 		     message = nlmsg_next(message, &length))
-			doubts |= digest(service, message, received.msg_controllen);
+			doubts |= digest(service, message, control.namespace);
 	} while (clock_ns(CLOCK_MONOTONIC) < deadline_ns);
 	return doubts;
 }

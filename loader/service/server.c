@@ -16,6 +16,7 @@
 #include "service/server.h"
 #include "service/service.h"
 #include "service/sidr.h"
+#include "service/trains.h"
 #include "service/user.h"
 
 #define MAX_CONNECTIONS 4096 /* root is always let in */
@@ -63,6 +64,7 @@ static const struct {
 	[XR_FIND_GID] = { rdma_find_gid, ANYONE },
 	[XR_OPEN_LANE] = { context_open_lane, ANYONE },
 	[XR_TRY_CREATE_AH] = { ah_try_create, CONTEXT_HOLDER },
+	[XR_OPEN_TRAINS] = { trains_open, CONTEXT_HOLDER },
 };
 
 /* Waits until no other request is in progress, and lets none start again. */

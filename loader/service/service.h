@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "net/link.h"
+#include "port/hop.h"
 #include "port/send_mode.h"
 #include "port/state.h"
 #include "port/tap.h"
@@ -23,6 +24,7 @@ struct context {
 	struct user *user; /* NULL while it is being made or taken apart */
 	__u32 parent_tap; /* of a lane; else 0 */
 	struct tap tap;
+	struct tap train_tap; /* ifindex 0 until it is asked for */
 	int events; /* -1 for an orphan: adopted, and not claimed by its program yet */
 	DECLARE_BITMAP(channels, XR_USER_CHANNELS);
 };
@@ -49,7 +51,8 @@ struct service {
 	pthread_rwlock_t in_progress; /* read-held from a request to its reply */
 
 	struct port_state state;
-	int doorbell_program;
+	struct sender sender;
+	struct hop hop;
 	int listener;
 	int ledger; /* see ledger.c */
 	bool capture_taken;
@@ -63,6 +66,8 @@ struct service {
 	struct link_hardware hardware;
 	struct send_probe probe;
 	const char *send_mode_reason;
+	const char *no_trains_reason; /* NULL while they run */
+	__s64 old_hops_end; /* on CLOCK_MONOTONIC; 0 once they are gone */
 	const char *gid_source;
 	bool misses_tags; /* of VLANs, as the operator was last told */
 	struct rdma_source rdma;

@@ -4,6 +4,7 @@
 
 #include "clock.h"
 #include "log.h"
+#include "port/hop.h"
 #include "port/receiver.h"
 #include "port/tap.h"
 #include "process.h"
@@ -123,6 +124,8 @@ static int unload(const struct device *device, struct nl_sock *netlink, bool for
 			    device->name, strerror(-error));
 	error = dismantle(device, &state.port->header, has_nic ? &nic : NULL, force);
 	state_close(&state);
+	if (!error)
+		hops_delete(netlink, device->number, 0);
 	return error;
 }
 

@@ -51,6 +51,12 @@ enum xr_mode {
 	XR_MODE_TC, /* for receiving only */
 };
 
+enum xr_trains {
+	XR_TRAINS_AUTO,
+	XR_TRAINS_ON,
+	XR_TRAINS_OFF,
+};
+
 /* How to find and unload a port. In every version it starts the mappable array xr_port. */
 struct xr_port_header {
 	__u32 version;
@@ -71,7 +77,8 @@ struct xr_port_config {
 	bool roce_v1;
 	bool answer_pings;
 	bool strict_vlans; /* an untagged frame is never for a VLAN's address */
-	__u8 reserved[9];
+	__u8 trains; /* enum xr_trains */
+	__u8 reserved[8];
 };
 
 #define XR_RATE_OF_LINK (~0ULL)
@@ -99,6 +106,8 @@ struct xr_port {
 	bool capturing;
 	bool swapping; /* two receive programs may be behind the dispatcher */
 	__u16 pkeys[XR_MAX_PKEYS];
+	__u32 train_epoch; /* each service begins one, which retires the train taps before it */
+	bool trains;
 
 	__u64 link_free_at XR_LINE_ALIGNED; /* when all that was paced will have left, in ns */
 };
@@ -137,6 +146,9 @@ XR_INLINE __u32 xr_context_of_tap(__u32 ifindex)
 {
 	return ifindex % XR_PORT_CONTEXTS;
 }
+
+/* Turns the ifindex of a context's tap into that of its train tap, and back. */
+#define XR_TRAIN_TAP_BIT (1U << 30)
 
 /*
  * xr_lanes, by context index: the context whose address handles a lane may use. Both are named by

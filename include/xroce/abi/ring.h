@@ -7,7 +7,7 @@
 #define XROCE_RING_H
 
 #include <xroce/abi/limits.h>
-#include <xroce/wire/headers.h>
+#include <xroce/wire/opcodes.h>
 
 #define XR_RING_VERSION 1
 
@@ -29,7 +29,8 @@ struct xr_doorbell {
 	__u8 end;
 	__u32 qpn; /* these two for XR_DOORBELL_COUNT_DROP */
 	__u32 drop;
-	__u32 reserved;
+	bool by_hop; /* its frames must not overtake trains; on the generic path only */
+	__u8 reserved[3];
 };
 
 /* A longer doorbell may not fit the tap's page, and then takes the generic path by itself. */
@@ -41,10 +42,14 @@ XR_INLINE __u32 xr_doorbell_length(__u32 longest_payload)
 	return xr_padded(longest_payload) + XR_HEADER_ALLOWANCE;
 }
 
+#define XR_OFFERS_TRAINS 0x01
+#define XR_OFFERS_REFERENCES 0x02
+
 struct xr_doorbell_answer {
 	bool heard;
 	bool generic; /* the port's frames must take the generic path */
 	__u8 frames; /* how many the kernel was asked for */
+	__u8 offers; /* XR_OFFERS_* */
 	__u32 wait_ns; /* until the link has room for more */
 };
 
@@ -55,6 +60,9 @@ enum xr_send_status {
 	XR_SEND_NO_SOURCE,
 	XR_SEND_TOO_LONG,
 	XR_SEND_REFUSED, /* also a MAD for this port that nobody wants */
+	XR_SEND_NO_TRAIN, /* its handle can have none: retry with a doorbell */
+	XR_SEND_NEEDS_COPY, /* its reference cannot be read: put the payload in the ring and retry
+			     */
 };
 
 /* Of requests and slots. */
@@ -64,6 +72,8 @@ enum xr_send_status {
 #define XR_HAS_GRH 0x08 /* slots only */
 #define XR_LOCAL_COPIES_MADE 0x10 /* requests only: multicast that has yet to reach the wire */
 #define XR_SOURCE_AWAITED 0x20 /* requests only: the last try after XR_SEND_NO_SOURCE */
+#define XR_BY_REFERENCE                                                                            \
+	0x40 /* requests only, in loopback: its first line has the payload's address */
 
 /*
  * The ICRC is linear, so making it is split. The library runs a CRC register from zero over the
@@ -82,6 +92,18 @@ struct xr_request {
 	__u8 status; /* enum xr_send_status */
 	__u16 reserved;
 };
+
+XR_INLINE __u8 xr_request_opcode(const struct xr_request *request)
+{
+	return request->flags & XR_HAS_IMMEDIATE ? XR_OPCODE_SEND_IMMEDIATE : XR_OPCODE_SEND;
+}
+
+/* Of its packet, from the BTH through the ICRC. */
+XR_INLINE __u32 xr_request_bytes(const struct xr_request *request)
+{
+	return xr_transport_length(xr_request_opcode(request)) + xr_padded(request->length) +
+	       XR_ICRC_LEN;
+}
 
 /* A message needs a credit; the library grants one for each receive posted. */
 struct xr_credits {
@@ -105,6 +127,8 @@ struct xr_credits {
  */
 struct xr_send_ring {
 	struct xr_doorbell_answer answer XR_LINE_ALIGNED;
+	__u64 mapped_at; /* in the program */
+	__u64 challenge; /* XDP's */
 	bool reads_trains; /* the library knows slots with XR_HAS_CRC and repeats */
 	struct xr_request requests[XR_BATCH] XR_LINE_ALIGNED;
 	__u32 granted[XR_CONTEXT_RECEIVE_QUEUES];

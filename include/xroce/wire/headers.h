@@ -80,6 +80,11 @@ struct xr_bth {
 #define XR_BTH_PAD_MASK 0x30
 #define XR_BTH_VERSION_MASK 0x0f
 
+XR_INLINE __u32 xr_bth_pad(const struct xr_bth *bth)
+{
+	return (bth->flags & XR_BTH_PAD_MASK) >> XR_BTH_PAD_SHIFT;
+}
+
 struct xr_deth {
 	__be32 qkey;
 	__be32 source_qpn;

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A train's way from its tap to the NIC's qdisc. XDP cannot redirect what is longer than the MTU,
+ * and tc not into another namespace, so it crosses a veth: the hop.
+ */
+#define FRAME_IS_SKB
+
+#include <linux/pkt_cls.h>
+
+#include "cut.bpf.h"
+#include "envelope.bpf.h"
+#include "kernel.bpf.h"
+#include "stamp.bpf.h"
+
+/* The hop's end among the taps. */
+const volatile __u32 entry_ifindex = 0;
+
+/*
+ * The virtio-net header was the sender's. With other values than these, it would have the train
+ * cut in other places, or a checksum written over an address.
+ */
+XR_INLINE bool is_cut_as_built(struct __sk_buff *context, __u32 network, __u32 segment, __u32 count)
+{
+	const struct sk_buff *skb = bpf_cast_to_kern_ctx(context);
+
+	if (skb->csum_start != skb->network_header + network ||
+	    skb->transport_header != skb->csum_start ||
+	    skb->csum_offset != offsetof(struct udphdr, check))
+		return false;
+	if (count == 1)
+		return !context->gso_size;
+	return context->gso_size == segment &&
+	       (shared_info(skb)->gso_type & ~SKB_GSO_DODGY) == SKB_GSO_UDP_L4;
+}
+
+XR_INLINE __u32 payload_length(const struct xr_bth *bth, __u32 segment)
+{
+	return segment - xr_transport_length(bth->opcode) - xr_bth_pad(bth) - XR_ICRC_LEN;
+}
+
+static long capture_next(__u32 index, struct __sk_buff **skb)
+{
+	struct cut *cut = element_at(&xr_cut, 0);
+
+	if (!cut)
+		return 1;
+	cut_frame(*skb, cut, index);
+	return capture_cut(*skb, XR_SENT, XR_NO_DROP);
+}
+
+static __noinline void capture_train(struct __sk_buff *skb, __u32 segment)
+{
+	struct cut *cut = element_at(&xr_cut, 0);
+
+	if (!cut)
+		return;
+	cut_begin(skb, cut, segment);
+	bpf_loop(cut->count, capture_next, &skb, 0);
+}
+
+/* On each train tap, whose holder has no way to take xr_train off it. */
+SEC("tc")
+int xr_board(struct __sk_buff *skb)
+{
+	const __u32 network =
+		skb->protocol == bpf_htons(ETH_P_IP) ? sizeof(struct iphdr) : sizeof(struct xr_grh);
+	struct udphdr *udp = (void *)(long)skb->data + sizeof(struct ethhdr) + network;
+	const __u32 udp_length = skb->len - sizeof(struct ethhdr) - network;
+	struct xr_counters *counters = element_at(&xr_counters, 0);
+	const struct xr_port *port = element_at(&xr_port, 0);
+	const struct xr_bth *bth = (void *)(udp + 1);
+	__u32 count, payload;
+	struct stamp stamp;
+
+	if (!counters || !port || (void *)(bth + 1) > (void *)(long)skb->data_end)
+		return TC_ACT_SHOT;
+	stamp = *stamp_in(udp);
+	udp->dest = bpf_htons(XR_UDP_PORT);
+	udp->len = bpf_htons(udp_length);
+	count = (udp_length - sizeof(*udp)) / stamp.segment;
+	payload = payload_length(bth, stamp.segment);
+	if (!is_cut_as_built(skb, network, stamp.segment, count)) {
+		count_drop(counters, NULL, XR_DROP_bad_doorbell);
+		return TC_ACT_SHOT;
+	}
+	if (stamp.vlan_control != XR_NO_VLAN &&
+	    bpf_skb_vlan_push(skb, bpf_htons(ETH_P_8021Q), stamp.vlan_control)) {
+		count_drops(counters, NULL, XR_DROP_tx_link_down, count);
+		return TC_ACT_SHOT;
+	}
+	counters->traffic.tx_trains += count > 1;
+	counters->traffic.tx_messages += count;
+	counters->traffic.tx_bytes += (__u64)count * payload;
+	if (port->capturing)
+		capture_train(skb, stamp.segment);
+	return bpf_redirect(entry_ifindex, 0);
+}
+
+/* On the hop's end in the NIC's namespace, where the clones that follow a train arrive too. */
+SEC("tc")
+int xr_depart(struct __sk_buff *skb)
+{
+	const struct xr_port *port = element_at(&xr_port, 0);
+	struct envelope envelope;
+
+	if (!port || open_envelope((void *)(long)skb->data, (void *)(long)skb->data_end,
+				   &envelope) == ENVELOPE_FOREIGN)
+		return TC_ACT_SHOT;
+	/* Or the NIC's queue would be chosen by the hop's, and not by the flow. */
+	skb->queue_mapping = 0;
+	return bpf_redirect(port->header.ifindex, 0);
+}
