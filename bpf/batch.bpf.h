@@ -31,7 +31,9 @@ struct run {
 struct local_run {
 	struct xr_slot slot;
 	struct admission admission;
-	__u32 payload_line;
+	__u16 payload_line;
+	__u8 first; /* in the send ring */
+	bool by_reference;
 	/* To claim for this run and those that follow to the same context; 0 in the followers. */
 	__u16 slots;
 	__u16 lines;
@@ -65,6 +67,10 @@ struct batch {
 	bool frames_wait; /* for another doorbell */
 	bool discard;
 	bool capturing;
+	bool by_hop;
+	bool offers_references;
+	bool writer_proven;
+	bool reference_failed; /* so nothing after it may be delivered yet */
 
 	/* The egress program's. */
 	__u32 built_runs;

@@ -200,18 +200,25 @@ XR_INLINE enum xr_drop admit(const struct xr_port *port, struct xr_counters *cou
 	return XR_NO_DROP;
 }
 
-/* Undoes admit() for messages that the ring has no room for. */
-XR_INLINE enum xr_drop turn_away(struct xr_counters *counters, const struct admission *admission,
-				 const struct xr_slot *slot)
+/* Undoes admit(). qp may be NULL. */
+XR_INLINE void withdraw(const struct admission *admission, struct xr_qp *qp)
 {
 	struct xr_send_ring *shared = send_ring_of(admission->context);
-	struct xr_qp *qp = find_qp(slot->qpn);
 
 	if (shared)
 		__sync_fetch_and_add(&credits_of(shared, admission)->taken,
 				     -(__u32)admission->count);
 	if (qp)
 		__sync_fetch_and_add(&qp->rx_messages, -(__u64)admission->count);
+}
+
+/* For admitted messages that the ring has no room for. */
+XR_INLINE enum xr_drop turn_away(struct xr_counters *counters, const struct admission *admission,
+				 const struct xr_slot *slot)
+{
+	struct xr_qp *qp = find_qp(slot->qpn);
+
+	withdraw(admission, qp);
 	count_drops(counters, qp, XR_DROP_ring_full, admission->count);
 	return XR_DROP_ring_full;
 }

@@ -101,6 +101,8 @@ XR_INLINE bool build_next_frame(struct xdp_md *frame)
 		batch->built_runs++;
 	}
 	XR_WRITE_ONCE(request->status, XR_SEND_DONE);
+	if (batch->by_hop)
+		qp->hop_entered = qp->psn;
 	count_sent(qp, 1);
 	counters->traffic.tx_messages++;
 	counters->traffic.tx_bytes += run->request.length;

@@ -58,6 +58,25 @@ static __noinline void capture_train(struct __sk_buff *skb, __u32 segment)
 	bpf_loop(cut->count, capture_next, &skb, 0);
 }
 
+XR_INLINE struct xr_qp *sender_of(const struct xr_transport *transport)
+{
+	return find_qp(bpf_ntohl(transport->deth.source_qpn));
+}
+
+/* Going straight to the other end is faster, but would pass clones that wait in the veth's queue.
+ */
+XR_INLINE bool may_pass(const struct xr_transport *transport)
+{
+	struct xr_qp *qp = sender_of(transport);
+	bool none_wait;
+
+	if (!qp)
+		return true;
+	none_wait = qp->hop_entered == XR_READ_ONCE(qp->hop_left);
+	qp->hop_entered = bpf_ntohl(transport->bth.psn);
+	return none_wait;
+}
+
 /* On each train tap, whose holder has no way to take xr_train off it. */
 SEC("tc")
 int xr_board(struct __sk_buff *skb)
@@ -68,21 +87,23 @@ int xr_board(struct __sk_buff *skb)
 	const __u32 udp_length = skb->len - sizeof(struct ethhdr) - network;
 	struct xr_counters *counters = element_at(&xr_counters, 0);
 	const struct xr_port *port = element_at(&xr_port, 0);
-	const struct xr_bth *bth = (void *)(udp + 1);
+	const struct xr_transport *transport = (void *)(udp + 1);
 	__u32 count, payload;
 	struct stamp stamp;
+	bool passes;
 
-	if (!counters || !port || (void *)(bth + 1) > (void *)(long)skb->data_end)
+	if (!counters || !port || (void *)(transport + 1) > (void *)(long)skb->data_end)
 		return TC_ACT_SHOT;
 	stamp = *stamp_in(udp);
 	udp->dest = bpf_htons(XR_UDP_PORT);
 	udp->len = bpf_htons(udp_length);
 	count = (udp_length - sizeof(*udp)) / stamp.segment;
-	payload = payload_length(bth, stamp.segment);
+	payload = payload_length(&transport->bth, stamp.segment);
 	if (!is_cut_as_built(skb, network, stamp.segment, count)) {
 		count_drop(counters, NULL, XR_DROP_bad_doorbell);
 		return TC_ACT_SHOT;
 	}
+	passes = may_pass(transport);
 	if (stamp.vlan_control != XR_NO_VLAN &&
 	    bpf_skb_vlan_push(skb, bpf_htons(ETH_P_8021Q), stamp.vlan_control)) {
 		count_drops(counters, NULL, XR_DROP_tx_link_down, count);
@@ -93,7 +114,7 @@ int xr_board(struct __sk_buff *skb)
 	counters->traffic.tx_bytes += (__u64)count * payload;
 	if (port->capturing)
 		capture_train(skb, stamp.segment);
-	return bpf_redirect(entry_ifindex, 0);
+	return passes ? bpf_redirect_peer(entry_ifindex, 0) : bpf_redirect(entry_ifindex, 0);
 }
 
 /* On the hop's end in the NIC's namespace, where the clones that follow a train arrive too. */
@@ -101,11 +122,18 @@ SEC("tc")
 int xr_depart(struct __sk_buff *skb)
 {
 	const struct xr_port *port = element_at(&xr_port, 0);
+	void *end = (void *)(long)skb->data_end;
+	const struct xr_transport *transport;
 	struct envelope envelope;
+	struct xr_qp *qp;
 
-	if (!port || open_envelope((void *)(long)skb->data, (void *)(long)skb->data_end,
-				   &envelope) == ENVELOPE_FOREIGN)
+	if (!port || open_envelope((void *)(long)skb->data, end, &envelope) == ENVELOPE_FOREIGN)
 		return TC_ACT_SHOT;
+	transport = envelope.network + xr_network_header_length(envelope.framing) +
+		    (envelope.framing == XR_FRAMING_ROCE_V1 ? 0 : sizeof(struct udphdr));
+	qp = (void *)(transport + 1) <= end ? sender_of(transport) : NULL;
+	if (qp)
+		XR_WRITE_ONCE(qp->hop_left, bpf_ntohl(transport->bth.psn));
 	/* Or the NIC's queue would be chosen by the hop's, and not by the flow. */
 	skb->queue_mapping = 0;
 	return bpf_redirect(port->header.ifindex, 0);

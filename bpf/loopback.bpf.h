@@ -3,7 +3,7 @@
 #ifndef XROCE_BPF_LOOPBACK_H
 #define XROCE_BPF_LOOPBACK_H
 
-#include "batch.bpf.h"
+#include "reference.bpf.h"
 #include "sidr.bpf.h"
 
 /* Pointers that hold for a whole doorbell. */
@@ -161,6 +161,8 @@ XR_INLINE enum xr_drop admit_run(const struct sender *sender, const struct run *
 	copy_words(&local->slot, &batch->datagram.slot, sizeof(local->slot));
 	local->slot.repeats = local->admission.count - 1;
 	local->payload_line = run->request.payload_line;
+	local->first = run->first;
+	local->by_reference = run->request.flags & XR_BY_REFERENCE;
 	local->slots = local->lines = 0;
 	if (claiming->admission.context != local->admission.context) {
 		claiming = local;
@@ -244,8 +246,15 @@ static long fill_run(__u32 index, struct filling *filling)
 		turn_away(sender->counters, &run->admission, &run->slot);
 		return 0;
 	}
-	copy_payload(to, payload_at(sender->ring, run->payload_line), lines * XR_CACHE_LINE,
-		     XR_MAX_STORED);
+	if (!run->by_reference)
+		copy_payload(to, payload_at(sender->ring, run->payload_line), lines * XR_CACHE_LINE,
+			     XR_MAX_STORED);
+	else if (!sender->batch->reference_failed)
+		sender->batch->reference_failed = !read_references(to, sender->ring, run);
+	if (sender->batch->reference_failed) {
+		make_void(sender->ring, run);
+		count = 0;
+	}
 	publish(&filling->claim, &run->slot, lines);
 	notify(&run->admission, &run->slot);
 	sender->counters->traffic.loopback_messages += count;

@@ -143,6 +143,10 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 			stop_at(sender, run, XR_SEND_REFUSED);
 			return END_BATCH;
 		}
+		if (run->request.flags & XR_BY_REFERENCE && !may_read_reference()) {
+			stop_at(sender, run, XR_SEND_NEEDS_COPY);
+			return END_BATCH;
+		}
 		take_run(sender, run,
 			 XR_MAX_STORED / XR_ROUND_UP(run->request.length ?: 1, XR_CACHE_LINE),
 			 XR_SEND_DONE);
@@ -150,6 +154,7 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 		count_sent(qp, run->count);
 		return NEXT_REQUEST;
 	}
+	run->request.flags &= ~XR_BY_REFERENCE;
 	if (route == XR_ROUTE_MULTICAST && !(run->request.flags & XR_LOCAL_COPIES_MADE)) {
 		if (batch->copies >= COPY_BUDGET)
 			return END_BATCH;
@@ -221,7 +226,9 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 	batch->fan_out = fan_out_limit(port, doorbell, answer, batch->doorbell_length);
 	batch->discard = doorbell->operation == XR_DOORBELL_DISCARD || !port->link_up;
 	batch->capturing = port->capturing;
-	batch->frames_wait = false;
+	batch->offers_references = offers_references(port, context);
+	answer->offers |= batch->offers_references ? XR_OFFERS_REFERENCES : 0;
+	batch->frames_wait = batch->writer_proven = batch->reference_failed = false;
 	batch->longest = XR_HEADER_ALLOWANCE;
 	batch->frames = batch->wire_bytes = 0;
 	batch->local_runs = batch->claiming_run = batch->copies = 0;
@@ -238,6 +245,7 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 		return XDP_DROP;
 	fan_out =
 		doorbell->by_hop ? element_at(&xr_fan_outs, XR_FAN_OUT + batch->frames - 1) : NULL;
+	batch->by_hop = fan_out;
 	fan_out = fan_out ?: element_at(&xr_fan_outs, batch->frames - 1);
 	if (!fan_out)
 		return XDP_DROP;

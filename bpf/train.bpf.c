@@ -270,7 +270,6 @@ int xr_train(struct xdp_md *frame)
 		return XDP_DROP;
 	if ((void *)(written + 1) <= (void *)(long)frame->data_end)
 		doorbell = *written;
-	answer.generic = port->send_mode == XR_MODE_GENERIC;
 	answer.offers = port->trains ? XR_OFFERS_TRAINS : 0;
 
 	if (doorbell.version != XR_RING_VERSION || doorbell.operation != XR_DOORBELL_SEND ||

@@ -2,7 +2,20 @@
 #include "core/doorbell.h"
 #include "os/clock.h"
 
+/*
+ * Putting the timer off can cost a virtual machine 10 µs. An unbroken stream of full batches earns
+ * a later one, whose delay to its last message is less than the time that this has saved it.
+ */
+#define GRACE_PER_BATCH (MICROSECOND / 2)
+#define LONGEST_GRACE (900 * MICROSECOND)
+
 __thread struct recent_calls recent_calls;
+
+/* A train of short payloads costs little more at twice the length. */
+static bool has_paid_its_way(const struct batch *batch, uint32_t posted)
+{
+	return posted >= LONG_CHAIN && (batch->borrows || (batch->frames && !batch->tap->by_hop));
+}
 
 /* The clock is read only by the call that starts a batch; the timer covers those that join it. */
 static bool should_wait(struct engine *engine, uint32_t posted)
@@ -10,14 +23,15 @@ static bool should_wait(struct engine *engine, uint32_t posted)
 	const struct batch *batch = &engine->lane.batch;
 	uint64_t now;
 
-	if ((posted >= LONG_CHAIN && batch->frames) || recent_calls.received || batch->resume_at)
+	if (has_paid_its_way(batch, posted) || recent_calls.received || batch->resume_at)
 		return false;
 	if (batch->count > posted)
 		return true;
 	now = now_ns();
 	if (now - batch->rung_at > STREAMING_GAP)
 		return false;
-	timer_wake_when_idle(&engine->lane.timer, now);
+	timer_wake_when_idle(&engine->lane.timer, now,
+			     XR_MIN(batch->full_in_a_row * GRACE_PER_BATCH, LONGEST_GRACE));
 	return true;
 }
 

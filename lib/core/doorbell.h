@@ -19,7 +19,7 @@ extern __thread struct recent_calls recent_calls __attribute__((tls_model("initi
 
 /* A program that posts again this soon after a doorbell is streaming. */
 #define STREAMING_GAP (5 * MICROSECOND)
-/* A chain of this many frames has paid for its own doorbell; in loopback, only a full batch has. */
+/* A chain of this many clones or long payloads has paid for its own doorbell. */
 #define LONG_CHAIN 8
 
 /* Locked, after a post of that many requests. */

@@ -25,6 +25,8 @@ XR_INLINE uint32_t drain_some(struct engine *engine, const struct cq *polled, ui
 	}
 	if (count)
 		ring_release(ring);
+	if (count < enough)
+		ring_rewind(ring);
 	return count;
 }
 

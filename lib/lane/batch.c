@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lane/batch.h"
+#include "lane/borrowed.h"
 #include "lane/clones.h"
 #include "lane/trains.h"
 #include "os/clock.h"
@@ -10,6 +11,9 @@
 #define LONGEST_SPIN (20 * MICROSECOND)
 /* For a service that does not answer. */
 #define SOURCE_PATIENCE (250 * MILLISECOND)
+
+/* For native clones, which have NIC queues of their own, to leave before a lane's first train. */
+#define NATIVE_DRAIN MILLISECOND
 
 struct queued_packet {
 	STAILQ_ENTRY(queued_packet) link;
@@ -51,28 +55,10 @@ int batch_queue_spill(struct batch *batch)
 	return 0;
 }
 
-static void copy_in(const struct tap *tap, struct xr_request *request, struct send *send)
-{
-	const uint32_t length = request->length;
-
-	memset(mempcpy(tap_payload(tap, request->payload_line), send->borrowed, length), 0,
-	       -length % XR_CACHE_LINE);
-	request->flags &= ~XR_BY_REFERENCE;
-	send->borrowed = NULL;
-}
-
-static void return_payloads(struct batch *batch, struct span span)
-{
-	struct xr_request *requests = batch->tap->shared->requests;
-
-	for (uint32_t i = span.first; batch->borrows && i < span.end; i++)
-		if (batch->sends[i].borrowed)
-			copy_in(batch->tap, &requests[i], &batch->sends[i]);
-}
-
 void batch_return_payloads(struct batch *batch)
 {
-	return_payloads(batch, (struct span){ batch->next, batch->count });
+	if (batch->borrows)
+		borrowed_copy(batch->tap, batch->sends, (struct span){ batch->next, batch->count });
 	batch->borrows = false;
 }
 
@@ -189,6 +175,19 @@ static void wait_for_link(struct batch *batch, uint32_t wait, struct attempts *a
 	attempts->has_spun = true;
 }
 
+static void send_train(struct batch *batch, struct span train, struct attempts *attempts)
+{
+	struct tap *tap = batch->tap;
+
+	if (likely(!tap->sent_natively)) {
+		attempts->no_trains = !trains_send(tap, batch->sends, train);
+		return;
+	}
+	tap->by_hop = true;
+	tap->sent_natively = false;
+	tap->shared->answer = (struct xr_doorbell_answer){ .wait_ns = NATIVE_DRAIN };
+}
+
 /* One write, for a train or for the clones that come before the next. False if the port is gone. */
 static bool send_some(struct batch *batch, struct attempts *attempts)
 {
@@ -198,12 +197,15 @@ static bool send_some(struct batch *batch, struct attempts *attempts)
 		const struct span train = trains_find(batch->tap, batch->sends, span);
 
 		if (train.first == span.first) {
-			attempts->no_trains = !trains_send(batch->tap, batch->sends, train);
+			send_train(batch, train, attempts);
 			return true;
 		}
 		span.end = train.first;
 	}
-	return_payloads(batch, span);
+	if (batch->borrows && batch->tap->references && !batch->frames)
+		borrowed_refer(batch->tap, batch->sends, span);
+	else if (batch->borrows)
+		borrowed_copy(batch->tap, batch->sends, span);
 	return clones_send(batch->tap, span, &attempts->refused);
 }
 
@@ -227,7 +229,11 @@ static void repair_or_fail(struct batch *batch, struct xr_request *request)
 {
 	if (request->status == XR_SEND_NEEDS_CRC) {
 		batch->sends[batch->next].route->wire = true;
+		batch_return_payloads(batch);
+		batch->frames++;
 		batch_add_crc(batch, request, &batch->sends[batch->next]);
+	} else if (request->status == XR_SEND_NEEDS_COPY) {
+		batch_return_payloads(batch);
 	} else if (request->status == XR_SEND_NO_TRAIN) {
 		batch->sends[batch->next].route->no_trains = true;
 	} else if (request->status == XR_SEND_NO_SOURCE && !(request->flags & XR_SOURCE_AWAITED)) {
@@ -270,7 +276,7 @@ static void set_timer(struct batch *batch, uint64_t now)
 	if (batch->resume_at > now + SHORTEST_SLEEP)
 		timer_wake_by(batch->timer, batch->resume_at);
 	else
-		timer_wake_when_idle(batch->timer, now);
+		timer_wake_when_idle(batch->timer, now, 0);
 }
 
 void batch_retry(struct batch *batch)
@@ -278,6 +284,7 @@ void batch_retry(struct batch *batch)
 	struct attempts attempts = { 0 };
 
 	batch->resume_at = 0;
+	batch->full_in_a_row = batch->full ? batch->full_in_a_row + 1 : 0;
 	while (batch->count && send_ring(batch, &attempts)) {
 		empty_ring(batch);
 		refill_ring(batch);

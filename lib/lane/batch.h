@@ -51,6 +51,7 @@ struct batch {
 	bool full;
 	bool borrows; /* some send may */
 	uint64_t rung_at;
+	uint64_t full_in_a_row; /* flushes */
 	uint64_t resume_at; /* 0 unless stalled */
 	uint64_t reported; /* packets before those in the ring */
 	struct send sends[XR_BATCH];
@@ -143,7 +144,7 @@ XR_INLINE void batch_append(struct batch *batch)
 	}
 	batch->lines += xr_lines(request->length);
 	batch->full =
-		++batch->count == XR_BATCH || (batch->frames == XR_FAN_OUT && !batch->tap->trains);
+		++batch->count == XR_BATCH || (batch->frames >= XR_FAN_OUT && !batch->tap->trains);
 }
 
 int batch_queue_spill(struct batch *batch);

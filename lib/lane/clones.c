@@ -65,7 +65,9 @@ bool clones_send(struct tap *tap, struct span among, unsigned int *refused)
 
 	if (unlikely(!announce(tap, &load, *refused)))
 		return false;
-	if (tap->shared->answer.frames)
-		*refused = frames_pending(requests, &load) == load.frames ? *refused + 1 : 0;
+	if (!tap->shared->answer.frames)
+		return true;
+	tap->sent_natively |= !tap->blocks;
+	*refused = frames_pending(requests, &load) == load.frames ? *refused + 1 : 0;
 	return true;
 }

@@ -92,4 +92,26 @@ XR_INLINE void ring_release(struct ring *ring)
 	__atomic_store_n(&ring->memory->tail.both, ring->tail.both, __ATOMIC_RELEASE);
 }
 
+/* As much of a ring as stays in the caches beside the program's own buffers. */
+#define WARM_LINES (8 * XR_BLOCK_LINES)
+
+/*
+ * A ring is sized for the worst backlog, and going round all of it would miss the cache at every
+ * line. So when it is empty, both ends skip to its start. XDP's claims race with that as they do
+ * with each other.
+ */
+XR_INLINE void ring_rewind(struct ring *ring)
+{
+	const uint32_t mask = ring->blocks * XR_BLOCK_LINES - 1;
+	union xr_position empty = ring->tail,
+			  start = { .slot = empty.slot, .line = (empty.line | mask) + 1 };
+
+	if ((empty.line & mask) < WARM_LINES || ring_head(ring) != empty.slot ||
+	    !__atomic_compare_exchange_n(&ring->memory->head.both, &empty.both, start.both, false,
+					 __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+		return;
+	ring->tail = start;
+	ring_release(ring);
+}
+
 #endif

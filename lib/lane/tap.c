@@ -4,7 +4,7 @@
 #include "lane/tap.h"
 #include "os/descriptor.h"
 
-void tap_heed_answer(struct tap *tap)
+static void heed_answer(struct tap *tap)
 {
 	const struct xr_doorbell_answer *answer = &tap->shared->answer;
 
@@ -31,7 +31,7 @@ bool tap_ring(struct tap *tap, struct xr_doorbell doorbell, size_t length)
 	if (unlikely(write_uncancelled(tap->fd, tap->frame, length) < 0))
 		return errno == ENOMEM || errno == ENOBUFS || errno == EAGAIN || errno == EINTR;
 	if (likely(answer->heard))
-		tap_heed_answer(tap);
+		heed_answer(tap);
 	return answer->heard;
 }
 

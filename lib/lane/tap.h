@@ -16,6 +16,7 @@ struct tap {
 	bool blocks;
 	bool trains; /* it has a train tap, and the port runs them */
 	bool references; /* XDP reads local payloads from the program's memory */
+	bool sent_natively; /* clones, which a train could pass */
 	bool by_hop; /* it has sent a train, which may still wait where a direct clone would pass it
 		      */
 	bool generic; /* the port's frames must take the generic path */
@@ -27,9 +28,6 @@ struct tap {
 
 /* False if the port is gone. A write that fails for want of memory merely achieves nothing. */
 bool tap_ring(struct tap *tap, struct xr_doorbell doorbell, size_t length);
-
-/* Notes what the port offers. */
-void tap_heed_answer(struct tap *tap);
 
 /* Closes the one that it had. */
 void tap_set_train_fd(struct tap *tap, int fd);

@@ -21,10 +21,12 @@ void timer_wake_by(struct timer *timer, uint64_t deadline)
 		set(timer, deadline);
 }
 
-void timer_wake_when_idle(struct timer *timer, uint64_t now)
+void timer_wake_when_idle(struct timer *timer, uint64_t now, uint64_t grace)
 {
-	if (timer->due < now + MARGIN || timer->due > now + LONGEST_IDLE)
-		set(timer, XR_MIN(now + LONGEST_IDLE, timer->deadline ?: UINT64_MAX));
+	const uint64_t latest = now + LONGEST_IDLE + grace;
+
+	if (timer->due < now + MARGIN || timer->due > latest)
+		set(timer, XR_MIN(latest, timer->deadline ?: UINT64_MAX));
 }
 
 void timer_clear(struct timer *timer)

@@ -13,8 +13,11 @@ struct timer {
 
 void timer_wake_by(struct timer *timer, uint64_t deadline);
 
-/* Soon; but each call puts that off, so that it never fires while the program keeps calling. */
-void timer_wake_when_idle(struct timer *timer, uint64_t now);
+/*
+ * Soon, or by that much later; but each call puts that off, so that it never fires while the
+ * program keeps calling.
+ */
+void timer_wake_when_idle(struct timer *timer, uint64_t now, uint64_t grace);
 
 /* It has fired. Whatever still waits must ask again. */
 void timer_clear(struct timer *timer);

@@ -123,7 +123,7 @@ bool trains_send(struct tap *tap, const struct send *sends, struct span train)
 		tap_set_train_fd(tap, -1);
 		return false;
 	}
-	tap_heed_answer(tap);
+	tap->trains = answer->offers & XR_OFFERS_TRAINS;
 	tap->by_hop |= answer->frames != 0;
 	return answer->frames || answer->wait_ns;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <bpf/bpf.h>
@@ -11,6 +12,8 @@
 #include "port/crc_tables.h"
 #include "port/sender.h"
 #include "send.skel.h"
+
+#define FIRST_PID_NAMESPACE 0xeffffffcU
 
 int fan_out_fill(int devmap, __u32 slots, __u32 ifindex, int egress)
 {
@@ -47,6 +50,17 @@ int sender_aim(const struct sender *sender, enum fan_out_set set, __u32 ifindex)
 	return error;
 }
 
+/* XDP knows a process by its id in the first PID namespace, whose inode number is fixed. */
+static bool may_read_user_memory(void)
+{
+	struct stat own;
+
+	return !stat("/proc/self/ns/pid", &own) && own.st_ino == FIRST_PID_NAMESPACE &&
+	       libbpf_probe_bpf_helper(BPF_PROG_TYPE_XDP, BPF_FUNC_get_current_pid_tgid, NULL) ==
+		       1 &&
+	       libbpf_probe_bpf_helper(BPF_PROG_TYPE_XDP, BPF_FUNC_probe_read_user, NULL) == 1;
+}
+
 int sender_load(struct sender *sender, const struct port_state *state)
 {
 	__u32 ifindex = state->port->header.ifindex;
@@ -55,6 +69,7 @@ int sender_load(struct sender *sender, const struct port_state *state)
 
 	if (object && !error) {
 		crc_tables_fill(&object->rodata->crc_tables);
+		object->rodata->reads_user_memory = may_read_user_memory();
 		error = xr_send__load(object);
 		sender->doorbell_program = bpf_program__fd(object->progs.xr_doorbell);
 	}

@@ -213,8 +213,11 @@ struct xr_qp {
 
 	__u32 psn XR_LINE_ALIGNED;
 	__u64 tx_messages;
+	__u32 hop_entered; /* the PSNs of the last packets to enter and to leave the hop */
+	__u32 hop_left;
 
 	__u64 rx_messages XR_LINE_ALIGNED;
+	__u64 void_mark; /* see bpf/reference.bpf.h */
 	struct xr_drops drops XR_LINE_ALIGNED;
 };
 

@@ -90,7 +90,8 @@ struct xr_request {
 	__u16 length;
 	__u8 flags;
 	__u8 status; /* enum xr_send_status */
-	__u16 reserved;
+	/* With XR_BY_REFERENCE: equal where payloads lie in memory as they would in the ring. */
+	__u16 stretch;
 };
 
 XR_INLINE __u8 xr_request_opcode(const struct xr_request *request)
