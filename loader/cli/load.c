@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/parse.h"
 #include "port/device.h"
+#include "port/receive_mode.h"
 #include "service/load.h"
 #include "service/unload.h"
 
@@ -24,13 +25,10 @@ enum {
 
 static enum xr_mode parse_mode(const char *text)
 {
-	if (!strcmp(text, "native"))
-		return XR_MODE_NATIVE;
-	if (!strcmp(text, "generic"))
-		return XR_MODE_GENERIC;
-	if (!strcmp(text, "auto"))
-		return XR_MODE_AUTO;
-	usage_error("--mode must be native, generic or auto, not '%s'", text);
+	for (enum xr_mode mode = XR_MODE_AUTO; mode <= XR_MODE_TC; mode++)
+		if (!strcmp(text, mode_name(mode)))
+			return mode;
+	usage_error("--mode must be native, tc, generic or auto, not '%s'", text);
 }
 
 static enum xr_trains parse_trains(const char *text)
@@ -115,7 +113,10 @@ static const struct argp_option load_options[] = {
 	{ "group", OPTION_GROUP, "GROUP", 0, "Let only root and this group use the device", 0 },
 	{ "answer-pings", OPTION_ANSWER_PINGS, NULL, 0, "Answer `xroce ping`", 0 },
 	{ .doc = "On an interface:" },
-	{ "mode", OPTION_MODE, "MODE", 0, "XDP mode: native, generic or auto (the default)", 0 },
+	{ "mode", OPTION_MODE, "MODE", 0,
+	  "Receive in native XDP, in tc ingress or in generic XDP: native, tc, generic or auto "
+	  "(the default)",
+	  0 },
 	{ "trains", OPTION_TRAINS, "WHEN", 0,
 	  "Hand runs of messages to the NIC to cut into frames: on, off, or where that is faster "
 	  "(auto, the default)",
@@ -126,7 +127,7 @@ static const struct argp_option load_options[] = {
 	  0 },
 	{ "roce-v1", OPTION_ROCE_V1, NULL, 0, "Add RoCE v1 GIDs after those of v2", 0 },
 	{ "strict-vlans", OPTION_STRICT_VLANS, NULL, 0,
-	  "If the NIC strips VLAN tags, take no frame for a VLAN's address", 0 },
+	  "If the NIC hides VLAN tags from XDP, take no frame for a VLAN's address", 0 },
 	{ .doc = "Without one:" },
 	{ "infiniband", OPTION_INFINIBAND, NULL, 0, "Make a host-local InfiniBand port", 0 },
 	{ "lid", OPTION_LID, "LID", 0, "Its base LID", 0 },
@@ -205,7 +206,7 @@ static const struct argp unload_argp = {
 	.options = unload_options,
 	.parser = parse_target,
 	.args_doc = "IFACE|DEVICE",
-	.doc = "Remove a device, its XDP programs and its service.\v"
+	.doc = "Remove a device, its BPF programs and its service.\v"
 	       "Examples:\n"
 	       "  sudo xroce unload eth0\n"
 	       "  sudo xroce unload xroce1 --force",
@@ -224,7 +225,7 @@ int do_unload(int argc, char **argv)
 static const struct argp upgrade_argp = {
 	.parser = parse_target,
 	.args_doc = "[IFACE|DEVICE]",
-	.doc = "Replace the XDP programs and the service of a device, or of all, with this "
+	.doc = "Replace the BPF programs and the service of a device, or of all, with this "
 	       "executable's. Running programs lose nothing.\v"
 	       "Examples:\n"
 	       "  sudo xroce upgrade\n"

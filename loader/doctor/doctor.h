@@ -5,12 +5,15 @@
 
 #include <jansson.h>
 
+#include <xroce/abi/maps.h>
+
 #include "net/links.h"
 
 struct examination {
 	struct nl_sock *netlink;
 	struct links links;
 	pid_t silent_service; /* of the interface's device, if that does not answer */
+	enum xr_mode mode; /* in which that device receives, or one would that was loaded now */
 	json_t *findings;
 	unsigned int failures;
 };
@@ -40,6 +43,9 @@ enum vlans {
 
 /* Of a NIC, its VF, or each slave of a bond. */
 void examine_hardware(struct examination *exam, const struct link *nic, enum vlans vlans);
+
+/* The hook, and the programs in it. status is as for examine_interface(). */
+void examine_receiving(struct examination *exam, const struct link *nic, const json_t *status);
 
 void examine_addresses(struct examination *exam, const struct link *nic, bool roce_v1);
 void examine_firewall(struct examination *exam, const struct link *nic);

@@ -8,7 +8,7 @@
 
 #include <xroce/wire/headers.h>
 
-#include "port/receiver.h"
+#include "port/receiver_xdp.h"
 #include "quote.h"
 
 /* The hooks that a packet for this host passes. */
@@ -76,10 +76,10 @@ static bool has_filter_table(const char *path)
 
 static bool has_xdp_filter(const struct link *nic)
 {
-	struct foreign_program foreign;
+	struct xdp_programs found;
 
-	return !receiver_find_foreign(nic, &foreign) &&
-	       !strncmp(foreign.name, "xdpfilt", strlen("xdpfilt"));
+	receiver_xdp_survey(nic, &found);
+	return !strncmp(found.foreign_name, "xdpfilt", strlen("xdpfilt"));
 }
 
 void examine_firewall(struct examination *exam, const struct link *nic)

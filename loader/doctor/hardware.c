@@ -7,6 +7,7 @@
 #include "doctor/doctor.h"
 #include "net/dependants.h"
 #include "port/drivers.h"
+#include "port/receive_mode.h"
 #include "quote.h"
 
 #define NODE_TYPE_CHANNEL_ADAPTER '1' /* an iWARP adapter has another */
@@ -41,6 +42,19 @@ static bool check_obstacles(struct examination *exam, const struct link *nic,
 	return obstacles.count;
 }
 
+/* It receives best in tc, so only sending is in question. */
+static void check_veth(struct examination *exam, const struct link *veth,
+		       const struct xdp_setup *setup)
+{
+	if (setup->features & XDP_FEATURE_TRANSMIT) {
+		finding(exam, "xdp", RESULT_OK, "%s (veth) can send natively", veth->name);
+		return;
+	}
+	finding(exam, "xdp", RESULT_WARN, "%s sends natively only once its peer has GRO or XDP",
+		veth->name);
+	set_on_peer(exam, veth, "gro on");
+}
+
 static void check_xdp(struct examination *exam, const struct link *nic,
 		      const struct xdp_setup *setup)
 {
@@ -56,19 +70,18 @@ static void check_xdp(struct examination *exam, const struct link *nic,
 			driver);
 	} else if (!(setup->features & XDP_FEATURE_BASIC)) {
 		finding(exam, "xdp", RESULT_WARN,
-			"%s (%s) has no native XDP, so the slower generic mode is used", nic->name,
-			driver);
-	} else if (setup->features & XDP_FEATURE_TRANSMIT) {
-		finding(exam, "xdp", RESULT_OK, "%s (%s) receives and sends natively", nic->name,
-			driver);
+			"%s (%s) has no native XDP, so it receives in tc and sends on the generic "
+			"path",
+			nic->name, driver);
 	} else if (link_is(nic, "veth")) {
-		finding(exam, "xdp", RESULT_WARN,
-			"%s sends natively only once its peer has GRO or XDP", nic->name);
-		set_on_peer(exam, nic, "gro on");
+		check_veth(exam, nic, setup);
+	} else if (setup->features & XDP_FEATURE_TRANSMIT) {
+		finding(exam, "xdp", RESULT_OK, "%s (%s) can receive and send natively", nic->name,
+			driver);
 	} else {
 		/* Most drivers make their XDP transmit rings when a program is attached. */
 		finding(exam, "xdp", nic->native_xdp ? RESULT_WARN : RESULT_OK,
-			"%s (%s) receives natively, and %s send so", nic->name, driver,
+			"%s (%s) can receive natively, and %s send so", nic->name, driver,
 			nic->native_xdp ? "cannot" : "once loaded may");
 	}
 }
@@ -80,6 +93,9 @@ static void check_vlan_offload(struct examination *exam, const struct link *nic,
 
 	if (vlans == VLANS_NONE) {
 		finding(exam, "vlan", RESULT_OK, "no VLAN lies above %s", nic->name);
+	} else if (tc_takes_vlans(exam->mode, vlans == VLANS_STRICT)) {
+		finding(exam, "vlan", RESULT_OK, "tc on %s sees VLAN tags, stripped or not",
+			nic->name);
 	} else if (vlans == VLANS_LOOSE && vlan_tags_are_hidden(exam->netlink, nic)) {
 		finding(exam, "vlan", RESULT_WARN,
 			"%s strips VLAN tags, so a frame of any VLAN is taken for a VLAN's address",
@@ -179,7 +195,7 @@ static void check_roce_engine(struct examination *exam, const struct link *nic, 
 		return;
 	}
 	finding(exam, "roce_engine", RESULT_FAIL,
-		"the adapter's own takes RoCE packets before XDP on %s sees them", nic->name);
+		"the adapter's own takes RoCE packets before xroce on %s sees them", nic->name);
 	switch_engine_off(exam, driver, strrchr(function, '/') + 1);
 }
 

@@ -4,7 +4,7 @@
 
 #include "doctor/doctor.h"
 #include "port/drivers.h"
-#include "port/receiver.h"
+#include "port/receive_mode.h"
 #include "quote.h"
 #include "report/value.h"
 
@@ -43,27 +43,6 @@ static void check_mtu(struct examination *exam, const struct link *nic)
 	} else {
 		finding(exam, "mtu", RESULT_OK, "MTU %u carries messages of %u bytes", nic->mtu,
 			payload);
-	}
-}
-
-static void check_programs(struct examination *exam, const struct link *nic)
-{
-	struct foreign_program foreign;
-
-	if (receiver_find_foreign(nic, &foreign)) {
-		finding(exam, "programs", RESULT_FAIL, "cannot list the XDP programs of %s",
-			nic->name);
-		remedy(exam, "xdp-loader status %s", quote(nic->name).text);
-	} else if (!foreign.id) {
-		finding(exam, "programs", RESULT_OK, "no other XDP program is attached");
-	} else if (foreign.shares) {
-		finding(exam, "programs", RESULT_OK,
-			"%s (id %u) shares through libxdp's dispatcher", foreign.name, foreign.id);
-	} else {
-		finding(exam, "programs", RESULT_FAIL, "%s (id %u) is attached and cannot share",
-			foreign.name, foreign.id);
-		remedy(exam, "ip link set %s %s off # or attach it with xdp-loader",
-		       quote(nic->name).text, foreign.generic ? "xdpgeneric" : "xdp");
 	}
 }
 
@@ -114,6 +93,20 @@ static void check_nics(struct examination *exam, const struct link *nic, bool st
 			examine_hardware(exam, link, vlans);
 }
 
+static enum xr_mode expected_mode(struct examination *exam, const struct link *nic,
+				  const json_t *status)
+{
+	__u64 features;
+
+	for (enum xr_mode mode = XR_MODE_NATIVE; mode <= XR_MODE_TC; mode++)
+		if (!strcmp(row_text(status, "receive_mode"), mode_name(mode)))
+			return mode;
+	if (link_prefers_tc(exam->netlink, nic) ||
+	    (xdp_features_get(nic->ifindex, &features) && !(features & XDP_FEATURE_BASIC)))
+		return XR_MODE_TC;
+	return XR_MODE_NATIVE;
+}
+
 void examine_interface(struct examination *exam, const struct link *nic, const json_t *status)
 {
 	if (!nic->ethernet) {
@@ -121,11 +114,12 @@ void examine_interface(struct examination *exam, const struct link *nic, const j
 		remedy(exam, "xroce load --infiniband --lid 1 # for traffic within this host");
 		return;
 	}
+	exam->mode = expected_mode(exam, nic, status);
 	check_link(exam, nic);
 	check_mtu(exam, nic);
 	check_nics(exam, nic, json_is_true(json_object_get(status, "strict_vlans")));
 	examine_addresses(exam, nic, json_is_true(json_object_get(status, "roce_v1")));
 	examine_firewall(exam, nic);
-	check_programs(exam, nic);
+	examine_receiving(exam, nic, status);
 	check_device(exam, nic, status);
 }

@@ -93,8 +93,9 @@ const char *why_send_generic(const struct send_probe *probe, struct nl_sock *net
 
 	if (port->config.mode == XR_MODE_GENERIC)
 		return "--mode generic asked for it";
-	if (port->receive_mode != XR_MODE_NATIVE)
-		return "the driver has no native XDP, or none with these settings";
+	/* Drivers make their XDP transmit rings for a program. A veth needs only its peer's. */
+	if (port->receive_mode != XR_MODE_NATIVE && !veth && !nic->native_xdp)
+		return "the driver sends natively only while it runs a native XDP program";
 	if (link_is(nic, "bond"))
 		return "a bond does not say whether each slave takes redirected frames";
 	if (driver_lacks_queues(hardware, cpus))

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <string.h>
 
+#include "port/receive_mode.h"
 #include "report/rdma.h"
 #include "report/driver.h"
 #include "report/report.h"
@@ -16,12 +17,6 @@ struct builder {
 
 #define NAME(names, value)                                                                         \
 	json_string((size_t)(value) < XR_ARRAY_SIZE(names) ? (names)[value] : "?")
-
-static const char *const mode_names[] = {
-	[XR_MODE_AUTO] = "auto",
-	[XR_MODE_NATIVE] = "native",
-	[XR_MODE_GENERIC] = "generic",
-};
 
 static const char *const route_names[] = {
 	[XR_ROUTE_WIRE] = "wire",
@@ -120,8 +115,9 @@ static void add_status(struct builder *builder)
 		       { "state", json_string(port->link_up ? "active" : "down") },
 		       { "mtu", json_integer(port->mtu) },
 		       { "receive_mode",
-			 ifindex ? NAME(mode_names, port->receive_mode) : json_null() },
-		       { "send_mode", ifindex ? NAME(mode_names, port->send_mode) : json_null() },
+			 text_or_null(ifindex ? mode_name(port->receive_mode) : NULL) },
+		       { "receive_program_id", value_number_if(ifindex, port->receive_prog_id) },
+		       { "send_mode", text_or_null(ifindex ? mode_name(port->send_mode) : NULL) },
 		       { "send_mode_reason", text_or_null(view->send_mode_reason) },
 		       { "rate_mbps", paced_rate_mbps(port) },
 		       { MERGED, configuration(&port->config) },

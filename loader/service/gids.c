@@ -6,6 +6,7 @@
 #include "log.h"
 #include "net/gid_scan.h"
 #include "net/xdp_setup.h"
+#include "port/receive_mode.h"
 #include "quote.h"
 #include "service/destination.h"
 #include "service/gids.h"
@@ -22,6 +23,7 @@ static int compare_addresses(const void *a, const void *b)
 
 static size_t list_addresses(const struct service *service, struct xr_address *addresses)
 {
+	const struct xr_port *port = service->state.port;
 	size_t count = 0;
 
 	for (int index = 0; index < XR_MAX_GIDS; index++) {
@@ -38,7 +40,8 @@ static size_t list_addresses(const struct service *service, struct xr_address *a
 		addresses[count++] = (struct xr_address){ entry->gid, .type = entry->type };
 		/* XDP cannot see a tag that the NIC has taken off, so this could be any VLAN's. */
 		address.vlan = XR_NO_VLAN;
-		if (service->hardware.strips_vlan_tags && !service->state.port->config.strict_vlans)
+		if (service->hardware.strips_vlan_tags && port->receive_mode != XR_MODE_TC &&
+		    !port->config.strict_vlans)
 			addresses[count++] = address;
 	}
 	qsort(addresses, count, sizeof(*addresses), compare_addresses);
@@ -108,17 +111,19 @@ static void describe_infiniband_port(const struct xr_port *port, struct xr_gid_e
 
 static void warn_of_stripped_tags(struct service *service)
 {
+	const struct xr_port *port = service->state.port;
 	bool tagged = false, missed;
 
 	for (int index = 0; index < XR_MAX_GIDS; index++)
 		tagged |= !xr_gid_is_zero(&service->gids[index].gid) &&
 			  service->gids[index].vlan != XR_NO_VLAN;
-	missed = tagged && vlan_tags_are_hidden(service->netlink, &service->nic);
+	missed = tagged && !tc_takes_vlans(port->receive_mode, port->config.strict_vlans) &&
+		 vlan_tags_are_hidden(service->netlink, &service->nic);
 	if (missed && !service->misses_tags)
 		notice("XDP on %s does not see VLAN tags, so its VLANs' addresses receive %s: see "
 		       "`xroce doctor %s`",
 		       service->nic.name,
-		       service->state.port->config.strict_vlans ? "nothing" : "any VLAN's frames",
+		       port->config.strict_vlans ? "nothing" : "any VLAN's frames",
 		       quote(service->nic.name).text);
 	service->misses_tags = missed;
 }

@@ -55,6 +55,9 @@ void gsi_start(struct service *service)
 		.pkey = service->state.port->pkeys[0],
 	};
 	context_publish(service, context, 0, getpid());
+	/* Release 0.1.0 must not take the port over: it would add its XDP to a live tc program. */
+	if (service->state.port->receive_mode != XR_MODE_NATIVE)
+		service->state.contexts[context].control_version = XR_LANE_CONTROL_VERSION;
 }
 
 static int ring_doorbell(struct xr_send_ring *ring, int tap, __u32 ah, const struct xr_mad *mad)

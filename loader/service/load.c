@@ -9,6 +9,7 @@
 #include "net/gid_scan.h"
 #include "port/kernel.h"
 #include "port/migrate.h"
+#include "port/receive_mode.h"
 #include "port/receiver.h"
 #include "port/refusals.h"
 #include "port/sender.h"
@@ -165,7 +166,7 @@ static int load_programs(struct service *service)
 	if (error || !service->nic.ifindex)
 		return error;
 	error = send_probe_open(&service->probe, service->nic.ifindex) ?: network_watch(service)
-		?: receiver_attach(&service->state, &service->nic);
+		?: receiver_attach(&service->state, service->netlink, &service->nic);
 	if (error)
 		return error;
 	refusals_count(&service->state);
@@ -251,7 +252,7 @@ static void announce(const struct service *service, const char *verb)
 		return;
 	}
 	printf(XR_DEVICE_PREFIX "%u %s on %s: %s receive, %s send, MTU %u%s\n", port->header.device,
-	       verb, service->nic.name, port->receive_mode == XR_MODE_NATIVE ? "native" : "generic",
+	       verb, service->nic.name, mode_name(port->receive_mode),
 	       port->send_mode == XR_MODE_NATIVE ? "native" : "generic", port->mtu,
 	       port->link_up ? "" : ", no carrier yet");
 }

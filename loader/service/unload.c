@@ -113,16 +113,14 @@ static int unload(const struct device *device, struct nl_sock *netlink, bool for
 	struct link nic;
 	bool has_nic = device->ifindex && !link_get(netlink, (int)device->ifindex, &nic);
 	struct port_state state;
-	/* If the NIC's programs are out of reach, say so while the service still runs. */
-	int error = has_nic ? receiver_check_detach(&nic) : 0;
+	int error = state_open_header(&state, device->port_map_id);
 
-	if (error)
-		return error;
-	error = state_open_header(&state, device->port_map_id);
 	if (error)
 		return fail(error, "cannot open the maps of %s (%s): see `xroce status`",
 			    device->name, strerror(-error));
-	error = dismantle(device, &state.port->header, has_nic ? &nic : NULL, force);
+	/* If the NIC's programs are out of reach, say so while the service still runs. */
+	error = has_nic ? receiver_check_detach(state.port, &nic) : 0;
+	error = error ?: dismantle(device, &state.port->header, has_nic ? &nic : NULL, force);
 	state_close(&state);
 	if (!error)
 		hops_delete(netlink, device->number, 0);
@@ -142,9 +140,9 @@ static int unload_named(struct devices *devices, const char *name, struct nl_soc
 		has_device |=
 			devices->at[i].ifindex == ifindex || !strcmp(devices->at[i].name, name);
 	if (ifindex && !has_device && !link_get(netlink, (int)ifindex, &nic))
-		strays = receiver_count(&nic);
+		strays = receiver_detach_strays(&nic);
 	if (strays)
-		return XR_MIN(strays, 0) ?: receiver_check_detach(&nic) ?: receiver_detach(&nic);
+		return XR_MIN(strays, 0);
 	return devices_select(devices, name) ?: unload(&devices->at[0], netlink, force);
 }
 

@@ -114,12 +114,6 @@ stop_service() {
 	kill -STOP "$STOPPED"
 }
 
-# receive_program HOST: its id.
-receive_program() {
-	[[ $(on "$1" ip link show "${NIC:-eth0}") =~ prog/xdp\ id\ ([0-9]+) ]] &&
-		echo "${BASH_REMATCH[1]}"
-}
-
 # Fills $maps with the ids of host 1's maps by name.
 find_maps() {
 	local id name

@@ -6,6 +6,7 @@
 #include <arpa/inet.h>
 
 #include <bpf/bpf.h>
+#include <linux/pkt_cls.h>
 #include <isa-l/crc.h>
 
 #include "program.h"
@@ -31,6 +32,9 @@ struct frame {
 	uint32_t network, bth, icrc; /* offsets */
 };
 
+/* A test run in tc leaves a VLAN tag in the frame, and refuses the longest and shortest frames. */
+static bool tc;
+
 static void put(struct frame *frame, uint32_t value, int bytes)
 {
 	while (bytes--)
@@ -53,7 +57,7 @@ static void put_ethernet(struct frame *frame)
 		put(frame, 0x0200, 2);
 		put(frame, host, 4);
 	}
-	if (one_in(4))
+	if (!tc && one_in(4))
 		put(frame, 0x81000000 | random_below(8) << 13, VLAN_TAG);
 	put(frame, types[frame->framing], 2);
 }
@@ -179,17 +183,29 @@ static void expect_sound(const struct frame *frame, struct endpoint *endpoint,
 	assert_int_equal(endpoint->slots[wc->wr_id][wc->byte_len], UNTOUCHED);
 }
 
-/* Returns whether XDP took the frame. */
+static bool runs_in_tc(int program)
+{
+	struct bpf_prog_info info = {};
+	__u32 size = sizeof(info);
+
+	assert_ok(bpf_obj_get_info_by_fd(program, &info, &size));
+	return info.type == BPF_PROG_TYPE_SCHED_CLS;
+}
+
+/* Returns whether the program took the frame. */
 static bool inject(int program, const struct frame *frame)
 {
 	static uint8_t out[sizeof(frame->bytes)];
 	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame->bytes, .data_size_in = frame->length,
 		    .data_out = out, .data_size_out = sizeof(out));
+	int error = bpf_prog_test_run_opts(program, &run);
 
-	assert_ok(bpf_prog_test_run_opts(program, &run));
-	if (run.retval == XDP_DROP)
+	if (tc && error == -EINVAL)
+		return false;
+	assert_ok(error);
+	if (run.retval == (tc ? TC_ACT_SHOT : XDP_DROP))
 		return true;
-	assert_int_equal(run.retval, XDP_PASS);
+	assert_int_equal((int)run.retval, tc ? TC_ACT_UNSPEC : XDP_PASS);
 	assert_int_equal(run.data_size_out, frame->length);
 	assert_memory_equal(out, frame->bytes, frame->length);
 	return false;
@@ -204,6 +220,7 @@ static void fuzz(char **arguments)
 	static struct frame frame;
 
 	assert_return_code(program, errno);
+	tc = runs_in_tc(program);
 	for (uint32_t round = number(arguments[0]); round--;) {
 		struct endpoint *endpoint = endpoints[one_in(2)];
 		uint32_t payload = random_below(one_in(2) ? 16 : PORT_MTU + 32);

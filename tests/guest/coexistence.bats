@@ -25,8 +25,8 @@ teardown_file() {
 	end_file
 }
 
-# passes_xdp PROGRAM: 20 round trips, which arrive on eth0 and so go through xroce's program.
-passes_xdp() {
+# passes_xroce PROGRAM: 20 round trips, which arrive on eth0 and so go through xroce's program.
+passes_xroce() {
 	local command=("$1" --events --chk --size 701 --iters 20 -g 1)
 	local arrivals=/sys/class/net/far/statistics/tx_packets before
 
@@ -40,9 +40,9 @@ passes_xdp() {
 }
 
 @test "Soft-RoCE's RC traffic passes xroce on its NIC" {
-	passes_xdp ibv_rc_pingpong
+	passes_xroce ibv_rc_pingpong
 }
 
 @test "Soft-RoCE's UD traffic passes xroce on its NIC" {
-	passes_xdp ibv_ud_pingpong
+	passes_xroce ibv_ud_pingpong
 }

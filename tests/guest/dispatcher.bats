@@ -55,7 +55,7 @@ neighbour_has_counted_since() {
 
 @test "a program that came first shares the NIC through an upgrade, and stays after unload" {
 	on 1 xdp-loader load eth0 "$NEIGHBOUR"
-	load_on 1
+	on 1 xroce load eth0 --mode native
 	start_group_traffic
 
 	on 1 xroce upgrade
@@ -67,7 +67,7 @@ neighbour_has_counted_since() {
 }
 
 @test "a program that comes later shares the NIC, and leaves again" {
-	load_on 1
+	on 1 xroce load eth0 --mode native
 	start_group_traffic
 
 	on 1 xdp-loader load eth0 "$NEIGHBOUR"
@@ -84,7 +84,7 @@ neighbour_has_counted_since() {
 	on 1 ip link set eth0 xdp object "$NEIGHBOUR" section xdp
 	before=$(on 1 ip link show eth0 | grep prog/xdp)
 
-	run -1 on 1 xroce load eth0
+	run -1 on 1 xroce load eth0 --mode native
 	output_has 'neighbour.*cannot share.*xdp-loader'
 	[[ $(on 1 ip link show eth0 | grep prog/xdp) == "$before" ]]
 }

@@ -19,6 +19,9 @@ setup_file() {
 	EOF
 
 	run on 1 xroce doctor bond0
+	output_has '^ok +vlan +tc on eth0 sees'
+	on 1 xroce load bond0 --mode generic
+	run on 1 xroce doctor bond0
 	output_has '^warn +vlan +XDP on eth0 does not see' '^nsenter .* ethtool -K eth0 txvlan off$'
 	on 1 sh -c "$(grep txvlan <<<"$output")"
 	run on 1 xroce doctor bond0

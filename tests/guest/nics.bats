@@ -27,11 +27,11 @@ emulated_nics() {
 	eventually link_is_up 2 eth0
 }
 
-@test "e1000e has no native XDP: the generic fallback is announced and carries traffic" {
+@test "e1000e has no native XDP: the fallback to tc is announced and carries traffic" {
 	emulated_nics e1000e virtio_net
 	run -0 on 1 xroce load eth0
-	output_has generic
-	listing_shows 1 status '.[0] | .receive_mode == "generic" and .send_mode == "generic"'
+	output_has 'refuses native XDP.*receives in tc'
+	listing_shows 1 status '.[0] | .receive_mode == "tc" and .send_mode == "generic"'
 	pingpong 2 10.0.0.2 -g 1
 }
 
@@ -109,6 +109,16 @@ on_vlans() {
 	datagram 2 10.7.0.2 10.7.0.1
 }
 
+@test "tc sees stripped tags, and takes only the right VLAN's frames" {
+	fixture_nics
+	on_vlans 3 4
+	run -0 on 1 xroce load eth0 --mode tc
+	fails output_has 'VLAN tags'
+
+	program 2 peer send 10.7.0.2 10.7.0.1 0x200001 0
+	eventually listing_shows 1 stats '.[0] | .rx_passed == 1 and .drops.no_qp == 0'
+}
+
 # Host 1's eth0 is a bond of left and right, and host 2's a bridge of their peers.
 bond_to_bridge() {
 	clean_up=(ip -batch "$STAGE/clean-up")
@@ -139,8 +149,13 @@ active_slave_is() {
 @test "a bond carries traffic through its active slave, and through the other after failover" {
 	bond_to_bridge
 	load_on 1
+	listing_shows 1 status '.[0].receive_mode == "tc"'
 	pingpong 2 10.0.0.2 -g 1
 	ip link set left down
 	eventually active_slave_is right
 	pingpong 2 10.0.0.2 -g 1
+
+	on 1 xroce unload eth0
+	on 1 xroce load eth0 --mode native
+	datagram 2 10.0.0.2 10.0.0.1
 }

@@ -6,14 +6,13 @@ load guest
 setup_file() {
 	begin_file
 	cable_to_soft_roce
-	# A peer with XDP takes redirected frames. A tag that a veth offloads is hidden from XDP.
+	# A peer with XDP takes redirected frames.
 	ip link set eth0 xdpdrv object "$BUILD/tests/namespace/bystander.bpf.o" section xdp
-	ethtool -K eth0 txvlan off >/dev/null
 	load_on 1
 }
 
-@test "the programs pass the verifier and attach natively" {
-	listing_shows 1 status '.[0] | .receive_mode == "native" and .send_mode == "native"'
+@test "the programs pass the verifier and a veth receives in tc and sends natively" {
+	listing_shows 1 status '.[0] | .receive_mode == "tc" and .send_mode == "native"'
 }
 
 @test "ibv_ud_pingpong over IPv4, Soft-RoCE as server" {
@@ -73,4 +72,19 @@ setup_file() {
 	tc qdisc delete dev eth0 clsact
 	on 1 ip link delete vlan7
 	ip link delete vlan7
+}
+
+# Before Linux 6.6 the program is a filter, on a qdisc that load has made.
+@test "the tc program is replaced and removed beside another's filter, and leaves no qdisc" {
+	on 1 tc qdisc replace dev eth0 clsact
+	on 1 tc filter add dev eth0 ingress pref 2 matchall action pass
+	on 1 xroce upgrade
+	datagram 2 10.0.0.2 10.0.0.1
+	on 1 xroce unload eth0
+	[[ -z $(tc_programs 1) && $(on 1 tc filter show dev eth0 ingress) == *matchall* ]]
+
+	on 1 tc qdisc delete dev eth0 clsact
+	load_on 1
+	on 1 xroce unload eth0
+	[[ $(on 1 tc qdisc show) != *clsact* ]]
 }

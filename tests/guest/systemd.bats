@@ -94,7 +94,7 @@ has_new_service() {
 	finish server
 
 	systemctl stop "$UNIT"
-	[[ $(on 1 ip link show eth0) != *xdp* ]]
+	fails receive_program 1
 }
 
 @test "an upgrade by hand ends the unit but not the port, and the next start takes it back" {
@@ -102,7 +102,7 @@ has_new_service() {
 
 	on_system xroce upgrade
 	eventually is_inactive
-	[[ $(on 1 ip link show eth0) == *xdp* ]]
+	receive_program 1
 	systemctl start "$UNIT"
 	has_new_service 0
 	systemctl stop "$UNIT"

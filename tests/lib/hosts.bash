@@ -98,9 +98,32 @@ xdp_interfaces() {
 	on "$1" ip -json link show | jq -r '.[] | select(.xdp) | .ifname'
 }
 
-# host_is_clean HOST: no XDP program and no process.
+# tc_programs HOST: prints "INTERFACE ID NAME" for each in tc ingress, in tcx or as a filter.
+tc_programs() {
+	local interface
+
+	# shellcheck disable=SC2153 # of test.bash
+	on "$1" "$TCX" || return
+	for interface in $(on "$1" tc qdisc show | awk '/^qdisc (clsact|ingress) / { print $5 }'); do
+		on "$1" tc filter show dev "$interface" ingress |
+			sed -nE "s/.* id ([0-9]+) name ([^ ]+) .*/$interface \1 \2/p"
+	done
+}
+
+# receive_program HOST: the id of eth0's XDP program, or else of xroce's in tc.
+receive_program() {
+	[[ $(on "$1" ip link show "${NIC:-eth0}") =~ prog/xdp\ id\ ([0-9]+) ||
+		$(tc_programs "$1") =~ "${NIC:-eth0}"\ ([0-9]+)\ xr_receive_tc ]] &&
+		echo "${BASH_REMATCH[1]}"
+}
+
+# host_is_clean HOST: no XDP program, no tc program of xroce's, and no process.
 host_is_clean() {
-	[[ -z $(xdp_interfaces "$1") && -z $(ip netns pids "$(namespace_of "$1")") ]]
+	local programs
+
+	programs=$(tc_programs "$1") || return
+	[[ -z $(xdp_interfaces "$1") && $programs != *' xr_'* &&
+		-z $(ip netns pids "$(namespace_of "$1")") ]]
 }
 
 unload_all() {

@@ -12,6 +12,7 @@ source "${BASH_SOURCE[0]%/*}/hosts.bash"
 source "${BASH_SOURCE[0]%/*}/programs.bash"
 
 BUILD=$(realpath "${BUILD:-${BASH_SOURCE[0]%/*}/../../build}")
+TCX=$BUILD/tests/namespace/tcx
 # Seconds after which something that should have happened is taken to have failed.
 PATIENCE=${PATIENCE:-30}
 

@@ -124,7 +124,8 @@ load ../lib/test
 
 @test "stats has what the driver dropped" {
 	two_hosts
-	load_on 1 2
+	load_on 1
+	on 2 xroce load eth0 --mode native
 	eventually listing_shows 1 status '.[0].send_mode == "native"'
 	on 1 xroce ping --count 1 --timeout 0.01 10.0.0.2 || true
 	before=$(counter 1 driver_tx_drops)
@@ -139,7 +140,8 @@ load ../lib/test
 
 @test "a frame that the driver refuses is a drop of the device that sent it, and of no other" {
 	two_hosts
-	load_on 1 2
+	load_on 1
+	on 2 xroce load eth0 --mode native
 	on 1 xroce upgrade
 	eventually listing_shows 1 status '.[0].send_mode == "native"'
 

@@ -27,7 +27,8 @@ is_ok() {
 	run -0 on 1 xroce doctor eth0
 	output_has '^ok +arp ' ' kernel ' ' xdp ' ' queues ' ' roce_engine ' '^ok +mtu .*1024 bytes'
 	host_is_clean 1
-	load_on 1 2
+	load_on 1
+	on 2 xroce load eth0 --mode native
 	eventually is_ok device eth0
 	is_ok programs eth0
 }
@@ -49,9 +50,10 @@ is_ok() {
 	mend xdp warn
 }
 
-@test "another XDP program is named, and mended" {
+@test "another XDP program in the place of xroce's is named, and mended" {
 	two_hosts
-	on 1 ip link set eth0 xdpgeneric object "$BUILD/tests/namespace/bystander.bpf.o" section xdp
+	on 1 xroce load eth0 --mode generic
+	on 1 ip -force link set eth0 xdpgeneric object "$BUILD/tests/namespace/bystander.bpf.o" section xdp
 
 	[[ $(field programs finding) == bystander* ]]
 	mend programs fail
@@ -59,7 +61,8 @@ is_ok() {
 
 @test "a dead service is mended" {
 	two_hosts
-	load_on 1 2
+	load_on 1
+	on 2 xroce load eth0 --mode native
 	kill -KILL "$(on 1 xroce status --json | jq '.[0].service_pid')"
 	eventually listing_shows 1 status '.[0].service_pid == null'
 

@@ -21,7 +21,7 @@ traffic_flows() {
 	kill_service 1
 	stop doomed
 	traffic_flows
-	run -0 on 1 xroce load eth0
+	run -0 --separate-stderr on 1 xroce load eth0
 	one_line_says 'xroce0 adopted'
 
 	eventually listing_shows 1 qp "map(.qpn) == $survivors"

@@ -11,8 +11,9 @@ drops() {
 	on 1 xroce stats --json | jq '.[0] | (.drops | add) + .rx_cnps'
 }
 
-@test "fuzz: the frame parser delivers what is sound, and counts or passes on the rest" {
-	busy_hosts --roce-v1
+# fuzz_frames MODE
+fuzz_frames() {
+	busy_hosts --roce-v1 --mode "$1"
 
 	run -0 on 1 xroce run frames fuzz "$(rounds 100000)" "$(receive_program 1)"
 	echo "seed $SEED: $output"
@@ -21,9 +22,21 @@ drops() {
 	nothing_is_lost_or_leaked
 }
 
+@test "fuzz: the frame parser delivers what is sound, and counts or passes on the rest" {
+	fuzz_frames native
+}
+
+@test "fuzz: so does the frame parser in tc" {
+	fuzz_frames tc
+}
+
 @test "fuzz: scribbled rings and rubbish doorbells neither forge, read nor stop others' traffic" {
 	# Unpaced, any sender can overrun a veth.
-	busy_hosts --rate 50M
+	two_hosts
+	on 1 xroce load eth0 --rate 50M
+	# Which opens the veth to the native path.
+	on 2 xroce load eth0 --mode native
+	keep_busy
 	for host in 1 2; do
 		start_verbs "witness$host" "$host" tenant witness
 	done

@@ -8,7 +8,7 @@ load ../lib/test
 map_dump() {
 	local program map
 
-	program=$(on "$1" ip -json link show eth0 | jq '.[0].xdp.prog.id')
+	program=$(receive_program "$1")
 	for map in $(bpftool --json prog show id "$program" | jq '.map_ids[]'); do
 		if bpftool map show id "$map" | grep -qw "name $2"; then
 			bpftool map dump id "$map"

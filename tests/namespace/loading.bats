@@ -17,7 +17,7 @@ load ../lib/test
 @test "unload frees every program and map, and load works again" {
 	two_hosts
 	load_on 1
-	program=$(on 1 ip -json link show eth0 | jq '.[0].xdp.prog.id')
+	program=$(receive_program 1)
 	maps=$(bpftool --json prog show id "$program" | jq '.map_ids[]')
 
 	on 1 xroce unload eth0
@@ -37,9 +37,9 @@ load ../lib/test
 
 	run -1 on 1 xroce unload eth0
 	one_line_says --force
-	[[ $(xdp_interfaces 1) == eth0 ]]
+	receive_program 1
 	on 1 xroce unload --force xroce0
-	[[ -z $(xdp_interfaces 1) ]]
+	fails receive_program 1
 }
 
 @test "each namespace has its own devices, one for each interface" {
@@ -124,7 +124,7 @@ load ../lib/test
 	one_line_says 'root|sudo'
 	run -1 as_user 1 xroce pkey add 0x8001
 	one_line_says 'root|sudo'
-	[[ $(xdp_interfaces 1) == eth0 ]]
+	receive_program 1
 }
 
 @test "root without the capability for BPF is told which" {
@@ -152,12 +152,12 @@ load ../lib/test
 	host_is_clean 1
 }
 
-@test "another XDP program is named and left in place" {
+@test "in native mode another XDP program is named and left in place" {
 	two_hosts
 	on 1 ip link set eth0 xdp object "$BUILD/tests/namespace/bystander.bpf.o" section xdp
 
-	run -1 on 1 xroce load eth0
-	one_line_says bystander 'ip link set eth0 xdp off'
+	run -1 on 1 xroce load eth0 --mode native
+	one_line_says bystander 'ip link set eth0 xdp off' '--mode tc'
 	run -0 on 1 ip -details link show eth0
 	output_has bystander
 	on 1 ip link set eth0 xdp off

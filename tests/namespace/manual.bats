@@ -71,7 +71,7 @@ completions() {
 
 	# shellcheck disable=SC2016 # a fence, not a command
 	run -0 on 1 bash -eo pipefail -c "$(sed -n '/^```sh$/,/^```$/{/^```/!p}' "$DOCS/operations.md")"
-	output_has '"mtu":1024,"receive_mode":"XR_MODE_NATIVE"' \
+	output_has '"mtu":1024,"receive_mode":"XR_MODE_TC"' \
 		"\"qpn\":$RECEIVER_QPN,\"state\":\"XR_QP_RTS\""
 	[[ $(jq -s 'map(.received) | add' <<<"$output") == 10 ]]
 }
@@ -83,6 +83,7 @@ completions() {
 	[[ $(completions sta) == 'status stats' ]]
 	[[ $(completions load --an) == --answer-pings ]]
 	[[ $(completions load --mode n) == native ]]
+	[[ $(completions load --mode t) == tc ]]
 	[[ $(completions doctor et) == eth0 ]]
 	[[ $(completions unload '') == 'xroce0 eth0' ]]
 	[[ $(completions run -- ibv_ud_p) == ibv_ud_pingpong* ]]

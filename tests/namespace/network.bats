@@ -100,7 +100,8 @@ load ../lib/test
 		peer name eth0 numtxqueues 4 numrxqueues 4 netns "$(namespace_of 2)"
 	configure_host 1
 	configure_host 2
-	load_on 1 2
+	on 1 xroce load eth0 --mode native
+	on 2 xroce load eth0 --mode native
 
 	# A veth redirects to the queue with the sending CPU's number.
 	cpus=$(($(nproc) < 4 ? $(nproc) : 4))

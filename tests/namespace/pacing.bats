@@ -11,7 +11,8 @@ HEAD_START=64
 paced_hosts() {
 	two_hosts
 	on 1 xroce load eth0 --rate 20M
-	load_on 2
+	# Which opens the veth to the native path.
+	on 2 xroce load eth0 --mode native
 }
 
 now() {

@@ -28,9 +28,9 @@ with_old() {
 	PATH=$STAGE/old:$PATH "$@"
 }
 
-# Streams to and from the release's port on host 1, on each library.
+# busy_old_port [LOAD-OPTION...]: streams to and from the release's port on host 1, on each library.
 busy_old_port() {
-	with_old load_on 1
+	with_old on 1 xroce load eth0 "$@"
 	load_on 2
 	with_old start_stream old-out 1 2
 	with_old start_stream old-group 2 1 239.1.2.3
@@ -59,7 +59,7 @@ is_served() {
 	fails has_lanes_map
 
 	run -0 on 1 xroce upgrade
-	one_line_says 'xroce0 upgraded'
+	output_has 'xroce0 upgraded.*native receive' 'keeps native XDP.*offloads.*xroce unload eth0'
 	eventually is_dead "$service"
 	has_lanes_map
 	cue tenant
@@ -67,6 +67,41 @@ is_served() {
 	with_old is_served
 	is_served
 	finish_streams
+}
+
+@test "a generic port of 0.1.0 gains its tc program, and no message is lost or comes twice" {
+	busy_old_port --mode generic
+
+	break_program broken receive xdp.frags
+	run -1 on 1 ./broken upgrade
+	[[ $(tc_programs 1) != *xr_receive_tc* ]]
+	on 1 xroce upgrade
+	[[ $(tc_programs 1) == *xr_receive_tc* ]]
+	finish_streams
+}
+
+@test "0.1.0 takes over no port with a tc program, but can unload it and load its own" {
+	load_on 2
+
+	for mode in tc generic; do
+		on 1 xroce load eth0 --mode "$mode"
+		find_maps
+		start_stream "$mode" 2 1 239.1.2.3
+		run -1 with_old on 1 xroce upgrade
+		one_line_says 'control version' unload
+		kill_service 1
+		run -1 with_old on 1 xroce load eth0
+		finish_streams
+
+		# The tc program stays, idle, until this release meets the interface again.
+		eventually with_old on 1 xroce unload eth0
+		with_old on 1 xroce load eth0 --mode generic
+		start_stream "after-$mode" 2 1 239.1.2.3
+		on 1 xroce upgrade
+		finish_streams
+		port_is_freed
+		on 1 xroce unload eth0
+	done
 }
 
 @test "a failed upgrade leaves a port of 0.1.0 working, and a later one succeeds" {
@@ -95,7 +130,7 @@ is_served() {
 }
 
 @test "0.1.0 refuses a port while a program has a second lane, which it could not serve" {
-	load_on 1
+	on 1 xroce load eth0 --mode native
 	start_verbs tenant 1 tenant starve 10.0.0.1 0
 	await tenant starved
 	find_maps

@@ -5,3 +5,9 @@ $(BUILD)/tests/namespace/%.bpf.o: tests/namespace/%.bpf.c
 	$(CLANG) -target bpf -O2 -g -idirafter /usr/include/$(shell $(CC) -dumpmachine) -c -o $@ $<
 
 test-programs: $(BUILD)/tests/namespace/bystander.bpf.o
+
+$(BUILD)/tests/namespace/tcx: $(call objects,tests/namespace/tcx.c)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o $@ $^ -lbpf
+
+test-programs fault-programs guest-programs: $(BUILD)/tests/namespace/tcx

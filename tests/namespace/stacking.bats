@@ -22,8 +22,9 @@ run_its_remedy() {
 	two_hosts
 	add_host container
 	macvlan_in container
-	load_on 1 2
-	on container xroce load upper
+	on 1 xroce load eth0 --mode native
+	load_on 2
+	on container xroce load upper --mode generic
 	before=$(on 1 xroce status --json)
 	start_traffic 2 1
 
@@ -44,20 +45,32 @@ run_its_remedy() {
 	two_hosts
 	add_host container
 	macvlan_in container
-	on container xroce load upper
+	on container xroce load upper --mode generic
 	ip netns delete "$(namespace_of container)"
 	unset 'hosts[-1]'
 
-	run -1 on 1 xroce load eth0
+	run -1 on 1 xroce load eth0 --mode native
 	one_line_says 'upper, above it' 'nsenter --net=/proc/[0-9]+/ns/net '
 	host_is_clean 1
 	run_its_remedy
-	load_on 1
+	on 1 xroce load eth0 --mode native
+}
+
+@test "in tc, a NIC's device and a container's above it come and go as they please" {
+	two_hosts
+	add_host container
+	macvlan_in container
+	on container xroce load upper --mode generic
+
+	load_on 1 2
+	on 1 xroce upgrade
+	stream 2 1 1 10.0.0.1 64 10
+	on 1 xroce unload eth0
 }
 
 @test "another program above the NIC is named, on a macvlan or on a bridge that the NIC has joined" {
 	two_hosts
-	load_on 1
+	on 1 xroce load eth0 --mode native
 
 	for kind in macvlan bridge; do
 		if [[ $kind == macvlan ]]; then
@@ -85,17 +98,23 @@ run_its_remedy() {
 	on 1 xroce load upper
 	run -1 on 1 xroce load eth0
 	one_line_says 'upper above it' 'xroce unload xroce0'
-	[[ $(xdp_interfaces 1) == upper ]]
+	NIC=upper receive_program 1
+	fails receive_program 1
 }
 
 @test "a NIC that has moved to another namespace is rid of its program there" {
 	two_hosts
 	add_host container
-	load_on 1
 
-	on 1 ip link set eth0 netns "$(namespace_of container)"
-	eventually host_is_clean 1
-	[[ $(xdp_interfaces container) == eth0 ]]
-	on container xroce unload eth0
-	host_is_clean container
+	for mode in native generic tc; do
+		on 1 xroce load eth0 --mode "$mode"
+		on 1 ip link set eth0 netns "$(namespace_of container)"
+		eventually host_is_clean 1
+		# Before Linux 6.6 the tc program is a filter, which goes with its qdisc.
+		if [[ $mode != tc ]] || receive_program container; then
+			on container xroce unload eth0
+		fi
+		host_is_clean container
+		on container ip link set eth0 netns "$(namespace_of 1)" up
+	done
 }

@@ -8,7 +8,7 @@ load ../faults/faults
 	start_stream group 2 1 239.1.2.3
 	programs=$(program_ids) service=$(service_pid 1)
 
-	run -0 on 1 xroce upgrade
+	run -0 --separate-stderr on 1 xroce upgrade
 	one_line_says 'xroce0 upgraded'
 	on 2 xroce upgrade
 	eventually is_dead "$service"
@@ -45,7 +45,7 @@ load ../faults/faults
 	break_program broken send xdp/devmap
 	run -1 on 1 ./broken upgrade
 	one_line_says 'refused the send programs'
-	break_program broken receive xdp.frags
+	break_program broken receive_tc tc
 	run -1 on 1 ./broken upgrade
 	one_line_says 'refused the new receive program' 'old one stays'
 

@@ -8,7 +8,7 @@ from lab import Lab, Tap
 from verbs import Context, Endpoint
 
 
-@pytest.fixture(scope="module", params=["native", "generic"])
+@pytest.fixture(scope="module", params=["native", "generic", "tc"])
 def lab(request):
     """The module's HOST says which end of the cable xroce is."""
     with closing(Lab(request.module.HOST, request.param)) as lab:
@@ -37,7 +37,7 @@ def wire(lab):
 
 @pytest.fixture
 def stack(lab):
-    tap = Tap(lab.host)
+    tap = Tap(lab.host, "passed")
     with tap.socket:
         yield tap
 

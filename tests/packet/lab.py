@@ -54,14 +54,14 @@ class Namespace:
 
 
 class Tap:
-    """Sends on eth0, and sees what reaches the kernel's stack from it."""
+    """Sends on an interface, and sees what comes in on it."""
 
-    def __init__(self, namespace):
+    def __init__(self, namespace, interface="eth0"):
         namespace.enter()
         self.socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(ETH_P_ALL))
         self.socket.setsockopt(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)
         self.socket.setsockopt(SOL_PACKET, PACKET_AUXDATA, 1)
-        self.socket.bind(("eth0", 0))
+        self.socket.bind((interface, 0))
         self.socket.settimeout(PATIENCE)
 
     def send(self, frame):
@@ -85,11 +85,12 @@ class Tap:
 
 class Lab:
     def __init__(self, number, mode):
-        self.number = number
+        self.number, self.mode = number, mode
         self.far_end = Namespace()
         self.far_end.run("sysctl -qw net.ipv6.conf.default.disable_ipv6=1")
         self.host = Namespace()
         self._connect(3 - number)
+        self._mirror_what_passes()
         if mode == "native":
             self.far_end.run("ethtool -K eth0 gro on")
         self.host.enter()
@@ -114,6 +115,17 @@ class Lab:
                 ip neighbour add {roce.address(framing, peer)} lladdr {roce.mac(peer)} dev eth0""")
         eventually(lambda: "fe80" in self.host.run("ip -6 route show table local"))
 
+    def _mirror_what_passes(self):
+        """A packet socket on eth0 would see frames before tc does, so one on "passed" is used."""
+        self.host.run("""set -e
+            ip link add mirror mtu 9000 type veth peer passed mtu 9000
+            sysctl -qw net.ipv6.conf.mirror.disable_ipv6=1 net.ipv6.conf.passed.disable_ipv6=1
+            ip link set mirror up
+            ip link set passed arp off up
+            tc qdisc add dev eth0 ingress
+            tc filter add dev eth0 ingress u32 match u32 0 0 action mirred egress mirror dev mirror
+            """)
+
     def close(self):
         self.host.run(f"{BUILD}/xroce unload --force eth0")
         assert self.service.wait(PATIENCE) == 0
@@ -127,7 +139,7 @@ class Lab:
         return self.stats()["drops"]
 
     def program_id(self):
-        return json.loads(self.host.run("ip -json link show eth0"))[0]["xdp"]["prog"]["id"]
+        return json.loads(self.host.run(f"{BUILD}/xroce status --json"))[0]["receive_program_id"]
 
     def map_id(self, name):
         return next(map_id for map_id in bpftool(f"prog show id {self.program_id()}")["map_ids"]

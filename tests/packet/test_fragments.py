@@ -33,6 +33,8 @@ class TestRun(ctypes.Structure):
 @pytest.fixture(scope="module")
 def arrive(lab):
     """arrive(frame, bytes in the linear part) returns the verdict."""
+    if lab.mode == "tc":
+        pytest.skip("only XDP has multi-buffer frames")
     splitter = ctypes.c_void_p(
         libbpf.bpf_object__open(bytes(BUILD / "tests/packet/splitter.bpf.o")))
     assert libbpf.bpf_object__load(splitter) == 0

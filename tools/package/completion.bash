@@ -16,7 +16,7 @@ _xroce_words() {
 	case $2:$3:$4 in
 	*:*:-*) "$1" ${2:+"$2"} --help | sed -nE 's/^ +(-., )?(--[a-z0-9-]+).*/\2/p' ;;
 	:* | help:*) "$1" --help | sed -nE '/^Commands:/,/^$/s/^  ([a-z]+) .*/\1/p' ;;
-	*:--mode:*) echo auto native generic ;;
+	*:--mode:*) echo auto native tc generic ;;
 	*:--rate:*) echo link none ;;
 	*:--type:*) echo v2 v1 ib ;;
 	*:--group:*) compgen -g ;;
