@@ -14,6 +14,7 @@ struct session {
 	struct xr_context_claim parent; /* of a context that the fuzzer holds */
 	uint32_t qpns[REQUESTS_PER_CONNECTION], qp_count;
 	bool ahs[XR_PORT_AHS];
+	bool has_train_tap;
 };
 
 static unsigned long successes[XR_OPERATION_COUNT];
@@ -111,6 +112,10 @@ static void judge_success(struct session *session, const struct xr_control_reque
 		assert_memory_equal(arguments->claim.secret, session->parent.secret,
 				    sizeof(session->parent.secret));
 		break;
+	case XR_OPEN_TRAINS:
+		assert_false(session->has_train_tap);
+		session->has_train_tap = true;
+		break;
 	case XR_CREATE_QP:
 		session->qpns[session->qp_count++] = result->qp.qpn;
 		break;
@@ -153,6 +158,9 @@ static void exchange(struct session *session)
 	assert_true(xr_receive(session->control, &in, 1, &passed) >= (ssize_t)sizeof(reply));
 	assert_int_equal(reply.version, XR_CONTROL_VERSION);
 	if (reply.error) {
+		/* As far as it gets where the kernel is too old for trains. */
+		if (requests->operation == XR_OPEN_TRAINS && reply.error == EOPNOTSUPP)
+			successes[XR_OPEN_TRAINS]++;
 		assert_in_range(reply.error, 1, EHWPOISON);
 		assert_int_equal(passed.count, 0);
 		return;
@@ -165,7 +173,7 @@ static void exchange(struct session *session)
 static bool is_within_reach(int operation)
 {
 	return (operation < XR_ADD_PKEY && operation != XR_RESUME) || operation == XR_OPEN_LANE ||
-	       operation == XR_TRY_CREATE_AH;
+	       operation == XR_TRY_CREATE_AH || operation == XR_OPEN_TRAINS;
 }
 
 void fuzz_control(char **arguments)

@@ -20,8 +20,6 @@ struct fuzzer {
 	unsigned long sent, refused;
 };
 
-#define PICK(array) ((array)[random_below(ARRAY_SIZE(array))])
-
 static struct xr_request random_request(const struct fuzzer *fuzzer)
 {
 	struct xr_request request = {

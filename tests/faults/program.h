@@ -34,5 +34,6 @@ uint32_t number(const char *text);
 uint32_t random_below(uint32_t limit);
 bool one_in(uint32_t chances);
 void random_fill(void *memory, size_t length);
+#define PICK(array) ((array)[random_below(ARRAY_SIZE(array))])
 
 #endif

@@ -2,7 +2,9 @@
 
 FAULT_PROGRAMS := $(addprefix $(BUILD)/tests/faults/,rogue tenant frames)
 
-$(BUILD)/tests/faults/rogue: $(call objects,$(addprefix tests/faults/,raw.c fuzz_rings.c fuzz_control.c))
+$(BUILD)/tests/faults/rogue: $(call objects,$(addprefix tests/faults/,raw.c fuzz_rings.c fuzz_control.c \
+	fuzz_trains.c))
+$(BUILD)/tests/faults/rogue: LDLIBS += -lisal
 $(BUILD)/tests/faults/frames: LDLIBS += -lbpf -lisal
 $(FAULT_PROGRAMS): $(BUILD)/tests/faults/%: $(call objects,tests/faults/%.c tests/faults/program.c \
 		tests/verbs/fixture/check.c tests/verbs/fixture/endpoint.c)

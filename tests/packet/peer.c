@@ -32,9 +32,9 @@ int peer_poll(struct endpoint *endpoint, struct ibv_wc *wc)
 	return ibv_poll_cq(endpoint->recv_cq, 1, wc);
 }
 
-void peer_send(struct endpoint *endpoint, const struct peer_send *send)
+static struct message message_of(const struct peer_send *send)
 {
-	const struct message message = {
+	return (struct message){
 		.route = { .grh = { parse_gid(send->destination), send->flow_label,
 				    send->sgid_index, send->hop_limit, send->traffic_class },
 			   .sl = send->sl,
@@ -48,6 +48,39 @@ void peer_send(struct endpoint *endpoint, const struct peer_send *send)
 		.with_immediate = send->immediate,
 		.immediate = htobe32(send->immediate),
 	};
+}
+
+void peer_send(struct endpoint *endpoint, const struct peer_send *send)
+{
+	const struct message message = message_of(send);
 
 	send_message(endpoint, &message);
+}
+
+void peer_send_chain(struct endpoint *endpoint, const struct peer_send *send, uint32_t count,
+		     const uint8_t *payloads, const uint32_t *immediates)
+{
+	const struct message message = message_of(send);
+	struct send_request chain[DEFAULT_DEPTH], model;
+	struct ibv_send_wr *bad;
+
+	assert_in_range(count, 1, DEFAULT_DEPTH);
+	prepare_send(endpoint, &message, &model);
+	for (uint32_t i = 0; i < count; i++) {
+		struct ibv_send_wr *wr = &chain[i].wr;
+
+		memcpy(endpoint->slots[i], payloads + i * send->length, send->length);
+		chain[i].sge[0] = slot_sge(endpoint, i, 0, send->length);
+		*wr = model.wr;
+		wr->wr_id = i;
+		wr->sg_list = chain[i].sge;
+		wr->next = i + 1 < count ? &chain[i + 1].wr : NULL;
+		if (immediates) {
+			wr->opcode = IBV_WR_SEND_WITH_IMM;
+			wr->imm_data = htobe32(immediates[i]);
+		}
+	}
+	assert_ok(ibv_post_send(endpoint->qp, &chain[0].wr, &bad));
+	for (uint32_t i = 0; i < count; i++)
+		expect_completion(endpoint->send_cq, i, IBV_WC_SUCCESS);
 }

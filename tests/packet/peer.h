@@ -23,5 +23,8 @@ int peer_restart(struct endpoint *endpoint, uint32_t qkey, uint32_t psn, uint16_
 int peer_arm(struct endpoint *endpoint);
 int peer_poll(struct endpoint *endpoint, struct ibv_wc *wc);
 void peer_send(struct endpoint *endpoint, const struct peer_send *send);
+/* One post. The payloads follow each other, and immediates is NULL for none. */
+void peer_send_chain(struct endpoint *endpoint, const struct peer_send *send, uint32_t count,
+		     const uint8_t *payloads, const uint32_t *immediates);
 
 #endif

@@ -65,8 +65,8 @@ class Endpoint:
         self.restart()
 
     def close(self):
-        for group in self.groups:
-            assert c.ibv_detach_mcast(c_void_p(self.view.qp), group, 0) == 0
+        """Releases every other endpoint too."""
+        self.detach_all()
         assert c.run_deferred() == 0
 
     def move_to(self, state):
@@ -79,6 +79,10 @@ class Endpoint:
         assert c.ibv_attach_mcast(c_void_p(self.view.qp), gid(group), 0) == 0
         self.groups.append(gid(group))
 
+    def detach_all(self):
+        while self.groups:
+            assert c.ibv_detach_mcast(c_void_p(self.view.qp), self.groups.pop(), 0) == 0
+
     def find_gid(self, address, gid_type=V2):
         return c.find_gid(self.context.handle, address.encode(), gid_type)
 
@@ -89,16 +93,22 @@ class Endpoint:
         """All receives share one buffer."""
         assert c.try_post_receive(self.handle, 0, length or self.view.buffer_size) == 0
 
+    def post_receives(self, count):
+        """Each into the buffer that has its number."""
+        c.post_receives(self.handle, count)
+
     def poll(self):
         completion = Completion()
         return completion if c.peer_poll(self.handle, byref(completion)) else None
 
-    def buffer(self):
-        return ctypes.string_at(self.view.buffer, self.view.buffer_size)
+    def buffer(self, number=0):
+        size = self.view.buffer_size
+        return ctypes.string_at(self.view.buffer + number * size, size)
 
     def receive(self):
         """Returns the completion, the first 40 bytes and the payload."""
-        completion, buffer = eventually(self.poll), self.buffer()
+        completion = eventually(self.poll)
+        buffer = self.buffer(completion.wr_id)
         assert completion.status == 0
         assert not buffer[completion.byte_len:].strip(UNTOUCHED)
         return completion, buffer[:GRH_SIZE], buffer[GRH_SIZE:completion.byte_len]
@@ -106,3 +116,9 @@ class Endpoint:
     def send(self, destination, qpn, length, qkey=QKEY, **more):
         """The payload is roce.pattern(length). An immediate of 0 means none."""
         c.peer_send(self.handle, byref(Send(destination.encode(), qpn, length, qkey, **more)))
+
+    def send_chain(self, destination, qpn, payloads, immediates=None, **more):
+        """In one post. The payloads have one length."""
+        send = Send(destination.encode(), qpn, len(payloads[0]), QKEY, **more)
+        c.peer_send_chain(self.handle, byref(send), len(payloads), b"".join(payloads),
+                          immediates and (c_uint32 * len(immediates))(*immediates))

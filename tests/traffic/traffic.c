@@ -5,21 +5,19 @@
  *
  *   traffic receive [IPV4-GROUP]                       prints "qpn N", then "received N"
  *   traffic send GID-INDEX ADDRESS QPN SIZE [COUNT]    prints "flowing", then "sent N"
+ *   traffic MANNER GID-INDEX ADDRESS QPN SIZE [COUNT]  the same in chains: see chains.c
  *
  * With no COUNT the sender runs until SIGTERM. The immediate is a message's number, an empty
  * message ends the stream, and the receiver returns credit so that it always has a receive posted.
  */
-#include "../verbs/fixture/endpoint.h"
+#include "traffic.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 
-/* Less than a veth's ring, which drops what overflows. */
-#define WINDOW 128
 #define CREDIT_EVERY (WINDOW / 4)
 
-static volatile sig_atomic_t stopping;
+volatile sig_atomic_t stopping;
 
 static void stop(int signal_number)
 {
@@ -92,8 +90,7 @@ static void receive_stream(struct endpoint *endpoint)
 	printf("received %" PRIu64 "\n", count - 1);
 }
 
-/* Returns how many messages the receiver has had, modulo 2^32. */
-static uint32_t await_credit(struct endpoint *endpoint)
+uint32_t await_credit(struct endpoint *endpoint)
 {
 	struct ibv_wc wc = next_success(endpoint);
 	static bool announced;
@@ -147,12 +144,14 @@ static struct message parse_destination(char **arguments)
 int main(int argc, char **argv)
 {
 	bool receiving = (argc == 2 || argc == 3) && !strcmp(argv[1], "receive");
-	bool sending = (argc == 6 || argc == 7) && !strcmp(argv[1], "send");
+	const struct manner *manner = argc > 1 ? find_manner(argv[1]) : NULL;
+	bool sending = (argc == 6 || argc == 7) && (manner || !strcmp(argv[1], "send"));
 	struct ibv_context *context;
 	struct endpoint *endpoint;
 
 	if (!receiving && !sending) {
-		fputs("usage: traffic receive [GROUP] | send GID-INDEX ADDRESS QPN SIZE [COUNT]\n",
+		fputs("usage: traffic receive [GROUP] | send|MANNER GID-INDEX ADDRESS QPN SIZE "
+		      "[COUNT]\n",
 		      stderr);
 		return 2;
 	}
@@ -166,9 +165,13 @@ int main(int argc, char **argv)
 			attach(endpoint, parse_gid(argv[2]));
 		receive_stream(endpoint);
 	} else {
+		uint64_t limit = argv[6] ? strtoull(argv[6], NULL, 0) : UINT64_MAX;
+
 		signal(SIGTERM, stop);
-		send_stream(endpoint, parse_destination(&argv[2]),
-			    argv[6] ? strtoull(argv[6], NULL, 0) : UINT64_MAX);
+		if (manner)
+			send_chains(endpoint, manner, parse_destination(&argv[2]), limit);
+		else
+			send_stream(endpoint, parse_destination(&argv[2]), limit);
 	}
 	/* With the service gone these may fail, which says nothing about the stream. */
 	run_deferred();
