@@ -19,6 +19,7 @@ struct walk {
 	__u32 next;
 	__u32 alike_until;
 	bool ids_in_doubt;
+	bool is_second_guess; /* at the current packet's ID */
 	bool is_ours; /* any packet of it */
 	bool passes;
 	__u8 window[XR_MAX_STORED + sizeof(struct xr_transport)] XR_LINE_ALIGNED;
@@ -66,16 +67,18 @@ __noinline int count_alike(struct __sk_buff *skb)
 
 /*
  * GRO joins frames whose IPv4 IDs count up, or are all the same, and does not say which. Those of
- * our own trains follow the PSN; for others, and the usual fixed IDs, the second ICRC decides.
+ * our own trains follow the PSN. For others, and for all that has been through NAPI, the first
+ * sound ICRC after the first packet's decides.
  */
-XR_INLINE void doubt_ids(struct walk *walk, struct cut *cut)
+XR_INLINE void doubt_ids(const struct __sk_buff *skb, struct walk *walk, struct cut *cut)
 {
 	const struct xr_bth *bth = cut_transport(cut);
+	const bool follow_psn =
+		cut->first_id > 1 && cut->first_id == xr_train_id(bpf_ntohl(bth->psn));
 
-	walk->ids_in_doubt =
-		cut->is_train && cut->ipv4 &&
-		(cut->first_id <= 1 || cut->first_id != xr_train_id(bpf_ntohl(bth->psn)));
-	if (walk->ids_in_doubt)
+	walk->ids_in_doubt = cut->is_train && cut->ipv4 && (!follow_psn || skb->napi_id);
+	walk->is_second_guess = false;
+	if (walk->ids_in_doubt && !follow_psn)
 		cut->id_step = 0;
 }
 
@@ -84,8 +87,8 @@ XR_INLINE __u32 alike_from_here(const struct packet *packet, struct walk *walk, 
 	const struct xr_bth *bth = cut_transport(cut);
 
 	/* A capture shows each packet's outcome, and each MAD is steered by itself. */
-	if (!cut->is_train || !cut->id_step || packet->group || packet->port->capturing ||
-	    (bpf_ntohl(bth->dest_qpn) & XR_24_BITS) == XR_GSI_QPN)
+	if (!cut->is_train || !cut->id_step || walk->ids_in_doubt || packet->group ||
+	    packet->port->capturing || (bpf_ntohl(bth->dest_qpn) & XR_24_BITS) == XR_GSI_QPN)
 		return 1;
 	if (walk->alike_until <= cut->index)
 		walk->alike_until = cut->index + count_alike(packet->frame);
@@ -115,9 +118,12 @@ __noinline int take_run(struct __sk_buff *skb)
 		return false;
 	}
 	if (outcome == XR_NO_DROP && walk->ids_in_doubt && walk->next) {
-		walk->ids_in_doubt = false;
-		cut->id_step = !is_intact(skb, &packet.receiver->datagram);
-		return true;
+		walk->ids_in_doubt = !is_intact(skb, &packet.receiver->datagram);
+		walk->is_second_guess = walk->ids_in_doubt && !walk->is_second_guess;
+		if (walk->is_second_guess) {
+			cut->id_step ^= 1;
+			return true;
+		}
 	}
 
 	if (outcome == NOT_OURS || outcome == FOR_THE_KERNEL) {
@@ -172,11 +178,11 @@ int xr_receive_tc(struct __sk_buff *skb)
 	cut_begin(skb, cut, skb->gso_size);
 	walk->next = walk->alike_until = 0;
 	walk->is_ours = walk->passes = false;
-	doubt_ids(walk, cut);
+	doubt_ids(skb, walk, cut);
 	if (take_run(skb)) {
 		struct __sk_buff *argument = skb;
 
-		bpf_loop(MAX_SEGMENTS, take_next_run, &argument, 0);
+		bpf_loop(2 * MAX_SEGMENTS, take_next_run, &argument, 0);
 	}
 	return walk->is_ours && !walk->passes ? TC_ACT_SHOT : TC_ACT_UNSPEC;
 }
