@@ -19,6 +19,7 @@ CLONE_NEWNET = 0x40000000
 PR_SET_PDEATHSIG = 1
 ETH_P_ALL = 3
 SOL_PACKET, PACKET_AUXDATA, PACKET_IGNORE_OUTGOING = 263, 8, 23
+SO_RCVBUFFORCE = 33
 TP_STATUS_VLAN_VALID = 0x10
 
 libc = ctypes.CDLL(None)
@@ -84,7 +85,7 @@ class Tap:
 
 
 class Lab:
-    def __init__(self, number, mode):
+    def __init__(self, number, mode, *options):
         self.number, self.mode = number, mode
         self.far_end = Namespace()
         self.far_end.run("sysctl -qw net.ipv6.conf.default.disable_ipv6=1")
@@ -95,7 +96,8 @@ class Lab:
             self.far_end.run("ethtool -K eth0 gro on")
         self.host.enter()
         self.service = subprocess.Popen(
-            [BUILD / "xroce", "load", "eth0", "--foreground", "--roce-v1", "--mode", mode],
+            [BUILD / "xroce", "load", "eth0", "--foreground", "--roce-v1", "--mode", mode,
+             *options],
             stdout=subprocess.DEVNULL,
             preexec_fn=lambda: libc.prctl(PR_SET_PDEATHSIG, signal.SIGTERM))
         eventually(lambda: f'"service_pid": {self.service.pid}' in

@@ -10,15 +10,15 @@ import pytest
 from scapy.utils import wrpcap
 
 import roce
-from lab import Lab
+from lab import SO_RCVBUFFORCE, Lab
 from trains import FRAMINGS, Counters, Message, capturing, frames_of
 
 QPN = 19
 FLOW_LABEL, SOURCE_PORT = 0x5ba59, 0xfa4f
-TRAFFIC_CLASS, HOP_LIMIT = 0x68, 9
+# Unicast takes the route's hop limit, whatever the handle says.
+TRAFFIC_CLASS, HOP_LIMIT = 0x68, 64
 NETWORK = {"ipv4": {"tos": TRAFFIC_CLASS, "ttl": HOP_LIMIT},
            "ipv6": {"tc": TRAFFIC_CLASS, "hlim": HOP_LIMIT, "fl": FLOW_LABEL}}
-SO_RCVBUFFORCE = 33
 
 
 class Chain(NamedTuple):
@@ -66,7 +66,7 @@ def send(wire, endpoint, framing, chain):
     endpoint.send_chain(roce.address(framing, 2), QPN, [message.payload for message in messages],
                         immediates if chain.immediates else None, solicited=chain.solicited,
                         sgid_index=endpoint.find_gid(roce.address(framing, 1)),
-                        flow_label=FLOW_LABEL, traffic_class=TRAFFIC_CLASS, hop_limit=HOP_LIMIT)
+                        flow_label=FLOW_LABEL, traffic_class=TRAFFIC_CLASS, hop_limit=9)
     return messages, [wire.receive_roce() for _ in messages]
 
 
