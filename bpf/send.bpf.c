@@ -212,6 +212,26 @@ XR_INLINE __u32 fan_out_limit(const struct xr_port *port, const struct xr_doorbe
 	return (generic || length > XR_NATIVE_DOORBELL) && !port->generic_fan_out ? 1 : XR_FAN_OUT;
 }
 
+#define NEW_HOP_PATIENCE_NS 250000000
+#define NEW_HOP_RETRY_NS 200000
+
+/*
+ * A hop ends with its service, and loses what is in it, unless a train tap keeps its namespace. So
+ * a lane waits for the new service's tap. If none comes, its trains have left and clones go
+ * directly.
+ */
+XR_INLINE __u32 choose_hop(const struct sender *sender, const struct xr_doorbell *doorbell)
+{
+	const struct xr_port *port = sender->port;
+
+	sender->batch->by_hop = doorbell->by_hop && XR_READ_ONCE(sender->ring->train_epoch) ==
+							    XR_READ_ONCE(port->train_epoch);
+	if (sender->batch->by_hop || !doorbell->by_hop)
+		return 0;
+	return bpf_ktime_get_ns() - port->train_epoch_began < NEW_HOP_PATIENCE_NS ? NEW_HOP_RETRY_NS
+										  : 0;
+}
+
 XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_context *context,
 			 const struct xr_doorbell *doorbell, struct xr_doorbell_answer *answer)
 {
@@ -219,7 +239,7 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 	struct batch *batch = sender->batch;
 	void *fan_out;
 
-	answer->wait_ns = pace_wait_ns(port, context);
+	answer->wait_ns = choose_hop(sender, doorbell) ?: pace_wait_ns(port, context);
 	batch->next = doorbell->first;
 	batch->end = doorbell->end;
 	batch->doorbell_length = frame->data_end - frame->data;
@@ -243,8 +263,7 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 		sender->counters->traffic.paced_doorbells++;
 	if (!batch->frames)
 		return XDP_DROP;
-	fan_out =
-		doorbell->by_hop ? element_at(&xr_fan_outs, XR_FAN_OUT + batch->frames - 1) : NULL;
+	fan_out = batch->by_hop ? element_at(&xr_fan_outs, XR_FAN_OUT + batch->frames - 1) : NULL;
 	batch->by_hop = fan_out;
 	fan_out = fan_out ?: element_at(&xr_fan_outs, batch->frames - 1);
 	if (!fan_out)

@@ -67,6 +67,7 @@ void engine_open_trains(struct engine *engine)
 		return;
 	ENGINE_LOCKED(engine);
 	tap_set_train_fd(&engine->lane.tap, call.passed.fd[0]);
+	engine->lane.tap.shared->train_epoch = call.result.number;
 }
 
 void engine_close(struct engine *engine)

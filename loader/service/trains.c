@@ -22,7 +22,8 @@ void trains_start(struct service *service)
 	if (service->no_trains_reason && port->config.trains == XR_TRAINS_ON)
 		notice("%s sends no trains: %s", service->nic.name, service->no_trains_reason);
 	port->trains = port->trains && service->hop.exit_ifindex;
-	port->train_epoch = epoch;
+	port->train_epoch_began = clock_ns(CLOCK_MONOTONIC);
+	__atomic_store_n(&port->train_epoch, epoch, __ATOMIC_RELEASE);
 	if (epoch > 1)
 		service->old_hops_end = clock_ns(CLOCK_MONOTONIC) + OLD_HOP_GRACE_MS * NS_PER_MS;
 }
@@ -87,5 +88,6 @@ int trains_open(struct service *service, struct client *client, struct exchange 
 	error = tap_create_for_trains(tap, (int)ifindex, service->hop.train_program,
 				      service->hop.board_program);
 	pthread_mutex_lock(&service->lock);
+	exchange->result.number = service->state.port->train_epoch;
 	return error ?: pass_copy(exchange, tap->fd);
 }

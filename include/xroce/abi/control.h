@@ -68,7 +68,8 @@ enum xr_operation {
 	XR_OPEN_LANE,
 	/* As XR_CREATE_AH, but where that waits for a neighbour this fails with EINPROGRESS. */
 	XR_TRY_CREATE_AH,
-	/* Passes the context's train tap, once for each service. EOPNOTSUPP without trains. */
+	/* Passes the context's train tap, once for each service, and replies with its epoch.
+	 * EOPNOTSUPP without trains. */
 	XR_OPEN_TRAINS,
 
 	XR_OPERATION_COUNT

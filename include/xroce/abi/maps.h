@@ -110,6 +110,7 @@ struct xr_port {
 	bool trains;
 
 	__u64 link_free_at XR_LINE_ALIGNED; /* when all that was paced will have left, in ns */
+	__u64 train_epoch_began; /* in ns */
 };
 
 _Static_assert(XR_MAP_COUNT <= XR_ARRAY_SIZE(((struct xr_port *)0)->map_ids),

@@ -131,6 +131,7 @@ struct xr_send_ring {
 	__u64 mapped_at; /* in the program */
 	__u64 challenge; /* XDP's */
 	bool reads_trains; /* the library knows slots with XR_HAS_CRC and repeats */
+	__u32 train_epoch; /* of the train tap that the library holds */
 	struct xr_request requests[XR_BATCH] XR_LINE_ALIGNED;
 	__u32 granted[XR_CONTEXT_RECEIVE_QUEUES];
 	struct xr_credits credits[XR_CONTEXT_RECEIVE_QUEUES];
