@@ -66,6 +66,8 @@ static void scribble(struct fuzzer *fuzzer)
 		scribble_on(first, offsetof(struct xr_block, slots));
 	if (one_in(4))
 		random_fill(&ring->credits[0], sizeof(ring->credits[0]));
+	if (one_in(4))
+		ring->mapped_at = one_in(4) ? (uint64_t)mrand48() : (uintptr_t)ring;
 	ring->armed[0] = one_in(2) ? random_below(16) : (uint32_t)mrand48();
 	if (one_in(2)) {
 		ring->granted[0] = ring->credits[0].taken + random_below(2 * XR_BATCH);

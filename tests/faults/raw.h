@@ -38,6 +38,7 @@ struct xr_doorbell_answer raw_ring(const struct raw *raw, struct xr_doorbell doo
 /* The modes that have a file of their own. */
 void fuzz_rings(char **arguments);
 void fuzz_trains(char **arguments);
+void fuzz_references(char **arguments);
 void fuzz_control(char **arguments);
 
 #endif

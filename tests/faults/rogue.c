@@ -345,6 +345,7 @@ static void flood(char **arguments)
 const struct mode modes[] = {
 	{ "fuzz-rings", fuzz_rings, 4, "ROUNDS VICTIM-QPN LOCAL-QPN REMOTE-QPN" },
 	{ "fuzz-trains", fuzz_trains, 3, "ROUNDS VICTIM-QPN REMOTE-QPN" },
+	{ "fuzz-references", fuzz_references, 1, "ROUNDS" },
 	{ "fuzz-control", fuzz_control, 2, "ROUNDS VICTIM-QPN" },
 	{ "hoard", hoard, 1, "GROUP" },
 	{ "hoard-lanes", hoard_lanes, 1, "CONTEXTS-WITHOUT" },

@@ -3,7 +3,7 @@
 FAULT_PROGRAMS := $(addprefix $(BUILD)/tests/faults/,rogue tenant frames)
 
 $(BUILD)/tests/faults/rogue: $(call objects,$(addprefix tests/faults/,raw.c fuzz_rings.c fuzz_control.c \
-	fuzz_trains.c))
+	fuzz_trains.c fuzz_references.c))
 $(BUILD)/tests/faults/rogue: LDLIBS += -lisal
 $(BUILD)/tests/faults/frames: LDLIBS += -lbpf -lisal
 $(FAULT_PROGRAMS): $(BUILD)/tests/faults/%: $(call objects,tests/faults/%.c tests/faults/program.c \

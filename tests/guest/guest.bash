@@ -10,15 +10,18 @@ PATIENCE=${PATIENCE:-60}
 POLL_SECONDS=0.2
 # shellcheck source=../lib/test.bash
 source "${BASH_SOURCE[0]%/*}/../lib/test.bash"
+# shellcheck source=../lib/trains.bash
+source "${BASH_SOURCE[0]%/*}/../lib/trains.bash"
 
 export MODULE=$BUILD/tests/guest/$XROCE_GUEST/kmod/xroce.ko
 export FIXTURE=$BUILD/tests/guest/$XROCE_GUEST/fixture/xroce_fixture.ko
 export FIXTURE_NIC=$BUILD/tests/guest/$XROCE_GUEST/fixture/xroce_nic.ko
+export TRAIN_MESSAGES=64
 DEVICES=([1]=xroce0 [2]=soft)
 
 begin_file() {
 	begin_test
-	stage "$BUILD"/tests/guest/{peer,requests}
+	stage "$BUILD"/tests/guest/{peer,requests} "$BUILD/tests/traffic/traffic"
 	export STAGE PATH
 	modprobe -a veth tun 8021q rdma_rxe crc32_generic
 	add_host 1
@@ -69,6 +72,19 @@ datagram() {
 	finish receiver
 	output=$(<"$STAGE/receiver.log")
 	[[ $output == *"from $2 "* ]]
+}
+
+# trains_to_soft_roce GID-INDEX ADDRESS SIZE: a checked stream of TRAIN_MESSAGES, in trains.
+trains_to_soft_roce() {
+	local before qpn
+
+	before=$(counter 1 tx_trains)
+	start_program receiver 2 traffic receive
+	eventually has_printed receiver '^qpn'
+	read -r _ qpn <"$STAGE/receiver.log"
+	program 1 traffic chains "$1" "$2" "$qpn" "$3" "$TRAIN_MESSAGES"
+	finish receiver
+	counter_exceeds 1 tx_trains "$before"
 }
 
 end_file() {

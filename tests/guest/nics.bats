@@ -33,6 +33,12 @@ emulated_nics() {
 	output_has 'refuses native XDP.*receives in tc'
 	listing_shows 1 status '.[0] | .receive_mode == "tc" and .send_mode == "generic"'
 	pingpong 2 10.0.0.2 -g 1
+	if kernel_has_trains; then
+		listing_shows 1 status '.[0].segmentation == "software"'
+		trains_to_soft_roce 1 10.0.0.2 701
+	else
+		listing_shows 1 status '.[0] | .trains == false and (.no_trains_reason | contains("6.2"))'
+	fi
 }
 
 @test "virtio-net carries traffic natively" {
@@ -154,6 +160,7 @@ active_slave_is() {
 	ip link set left down
 	eventually active_slave_is right
 	pingpong 2 10.0.0.2 -g 1
+	! kernel_has_trains || trains_to_soft_roce 1 10.0.0.2 701
 
 	on 1 xroce unload eth0
 	on 1 xroce load eth0 --mode native

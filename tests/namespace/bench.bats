@@ -127,7 +127,6 @@ interrupt() {
 }
 
 @test "bench: iperf3 runs over a loaded link and an unloaded one" {
-	command -v iperf3 || skip "iperf3 is not installed"
 	drive foreign-tcp
 	report_shows '.rows[0].peers | keys == ["unloaded", "xroce", "xroce-native"] and all(.median.bandwidth > 0)'
 }

@@ -2,6 +2,7 @@
 # Seeded fuzzing beside another user's streams. `make fuzz` runs it for longer, with a new seed.
 
 load ../faults/faults
+load ../lib/trains
 
 rounds() {
 	echo $(($1 * ${FUZZ_SCALE:-1}))
@@ -53,6 +54,37 @@ fuzz_frames() {
 	done
 	(($(counter 1 bad_doorbell) > 0))
 	listing_shows 1 qp "map(select(.qpn == $victim) | .drops | add - .bad_qkey) == [0]"
+	nothing_is_lost_or_leaked
+}
+
+@test "fuzz: lying virtio-net headers put nothing on the wire but the liar's own sound frames" {
+	needs_trains
+	two_hosts
+	cut_in_software
+	on 1 xroce load eth0 --trains on
+	note_idle_footprint
+	start_stream local 1 1
+	start watch 2 "$BATS_TEST_DIRNAME/../faults/watch"
+	await watch watching
+
+	# The watcher's socket has room for no more than this.
+	run -0 as_user 1 rogue fuzz-trains 1500 "$(qpn_of local-receiver)" "$NOBODY"
+	echo "seed $SEED: $output"
+	read -r _ rogue _ honest _ built <<<"$output"
+	terminate watch
+	sent=$(counter 1 tx_messages)
+	[[ $(<watch.log) == $'watching\n'"$rogue $sent" ]]
+	((honest <= sent && sent < built))
+	counter_exceeds 1 bad_doorbell 0
+	nothing_is_lost_or_leaked
+}
+
+@test "fuzz: a reference delivers what its own process can read, or nothing" {
+	busy_hosts
+
+	run -0 as_user 1 rogue fuzz-references "$(rounds 5000)"
+	echo "seed $SEED: $output"
+	[[ $output != 'not offered' ]] || skip "XDP cannot read a sender's memory here"
 	nothing_is_lost_or_leaked
 }
 

@@ -2,6 +2,7 @@
 # This build with the ports, service and library of release 0.1.0, which is built from git history.
 
 load ../faults/faults
+load ../lib/trains
 
 RELEASE=db0fb05
 
@@ -36,6 +37,13 @@ busy_old_port() {
 	with_old start_stream old-group 2 1 239.1.2.3
 	with_old start_stream old-local 1 1
 	start_stream new-in 2 1
+}
+
+old_receiver_takes_chains() {
+	with_old start_receiver 2
+	verbs 1 traffic mixed 1 10.0.0.2 "$RECEIVER_QPN" 1024 2000
+	finish receiver
+	has_printed receiver '^received 2000$'
 }
 
 has_lanes_map() {
@@ -102,6 +110,32 @@ is_served() {
 		port_is_freed
 		on 1 xroce unload eth0
 	done
+}
+
+@test "a native port of 0.1.0 takes trains cut up, and a generic one is sent none" {
+	needs_trains
+	with_old on 2 xroce load eth0 --mode native
+	on 1 xroce load eth0 --trains on
+	old_receiver_takes_chains
+	counter_exceeds 1 tx_trains 0
+
+	with_old on 2 xroce unload eth0
+	on 1 xroce unload eth0
+	load_on 1
+	with_old on 2 xroce load eth0 --mode generic
+	eventually listing_shows 1 status '.[0].no_trains_reason // "" | contains("generic XDP")'
+	old_receiver_takes_chains
+	counter_is 1 tx_trains 0
+}
+
+@test "the library of 0.1.0 takes whole trains from this release's port, and sends its chains" {
+	needs_trains
+	load_on 1 2
+
+	old_receiver_takes_chains
+	counter_exceeds 2 rx_trains 0
+	with_old chain_stream 1 mixed 1 10.0.0.1 1024 2000
+	with_old chain_stream 2 mixed 1 10.0.0.2 1024 2000
 }
 
 @test "a failed upgrade leaves a port of 0.1.0 working, and a later one succeeds" {

@@ -39,7 +39,8 @@ def frames_of(framing, messages, psn=0x4321, first_id=None, id_step=1, source_qp
             bth = {"opcode": roce.SEND_WITH_IMMEDIATE} | bth
             payload = message.immediate.to_bytes(4, "big") + payload
         ident = ((psn if first_id is None else first_id) + i * id_step) % 2**16
-        headers = {"ether": ether, "network": network | ({"id": ident} if framing == "ipv4" else {})}
+        headers = {"ether": ether,
+                   "network": network | ({"id": ident} if framing == "ipv4" else {})}
         frame = roce.datagram(framing, message.qpn, payload, message.qkey, bth, udp=udp, **headers)
         start = roce.bth_offset(frame)
         frame = roce.sealed(roce.patched(frame, start + 17, source_qpn.to_bytes(3, "big")))
