@@ -20,6 +20,7 @@
 enum {
 	OPTION_ANSWER = FIRST_LONG_OPTION,
 	OPTION_LARGEST,
+	OPTION_TRAIN,
 };
 
 struct ping_options {
@@ -52,6 +53,8 @@ static error_t parse_ping(int key, char *argument, struct argp_state *state)
 		options->sgid_index = parse_number("--gid-index", argument, 0, XR_MAX_GIDS - 1);
 	else if (key == OPTION_LARGEST)
 		plan->largest = true;
+	else if (key == OPTION_TRAIN)
+		plan->train = true;
 	else if (key == OPTION_ANSWER)
 		options->answer_as_group = argument;
 	else if (key == ARGP_KEY_ARG)
@@ -67,6 +70,7 @@ static const struct argp_option option_list[] = {
 	{ "timeout", 'W', "SECONDS", 0, "To wait for each answer (1)", 0 },
 	{ "size", 's', "BYTES", 0, "Of the payload, up to the MTU (64)", 0 },
 	{ "largest", OPTION_LARGEST, NULL, 0, "Find the largest size that gets through", 0 },
+	{ "train", OPTION_TRAIN, NULL, 0, "Find out whether a train gets through", 0 },
 	{ "device", 'd', "IFACE|DEVICE", 0, "Send from this device", 0 },
 	{ "gid-index", 'g', "INDEX", 0, "Send from this GID, not the route's source", 0 },
 	{ "answer", OPTION_ANSWER, "GROUP", OPTION_HIDDEN, "Be the responder of the named device",
@@ -82,6 +86,7 @@ static const struct argp ping_argp = {
 	       "Examples:\n"
 	       "  xroce ping 192.0.2.7\n"
 	       "  xroce ping --largest 192.0.2.7\n"
+	       "  xroce ping --train -s 1024 192.0.2.7\n"
 	       "  xroce ping -c 3 -s 1024 fe80::1%eth0",
 };
 
@@ -132,6 +137,59 @@ static bool can_be_source(const json_t *row, const struct ping_options *options)
 	return xr_gid_equal(&gid, &options->source.gid);
 }
 
+static json_int_t trains_sent(const char *device)
+{
+	json_t *rows = listing_fetch(&(struct listing){ .device = device }, XR_REPORT_STATS);
+	json_int_t count = row_number(json_array_get(rows, 0), "tx_trains");
+
+	json_decref(rows);
+	return count;
+}
+
+static bool is_own_address(const json_t *gids, const struct ping_plan *plan)
+{
+	const json_t *row;
+	union xr_gid gid;
+
+	for (size_t i = 0; (row = json_array_get(gids, i)); i++)
+		if (!strcmp(row_text(row, "device"), plan->device) &&
+		    read_gid(row_text(row, "gid"), &gid) && xr_gid_equal(&gid, &plan->dgid))
+			return true;
+	return false;
+}
+
+static int require_trains(const char *device)
+{
+	json_t *rows = listing_fetch(&(struct listing){ .device = device }, XR_REPORT_STATUS);
+	const json_t *status = json_array_get(rows, 0);
+	int error = 0;
+
+	if (!json_is_true(json_object_get(status, "trains")))
+		error = fail(-EOPNOTSUPP, "%s sends no trains; `xroce status` says why", device);
+	json_decref(rows);
+	return error;
+}
+
+/* Verbs do not say how a chain has left, so the port's status and counter must. */
+static int prove_train(const struct ping_plan *plan, const json_t *gids, const json_t *source)
+{
+	const json_int_t before = trains_sent(plan->device);
+	int error;
+
+	if (strcmp(row_text(source, "type"), gid_type_name(XR_GID_ROCE_V2)) != 0 ||
+	    is_own_address(gids, plan))
+		return fail(-EOPNOTSUPP, "trains go only to other ports, over RoCE v2");
+	error = require_trains(plan->device) ?: ping_send(plan);
+	if (error)
+		return error;
+	if (trains_sent(plan->device) == before)
+		return fail(-EIO,
+			    "the pings were answered, but left one by one; see `xroce status`");
+	printf("a train of %d messages of %u bytes gets through to %s\n", PING_TRAIN_LENGTH,
+	       plan->size, plan->address);
+	return 0;
+}
+
 static int ping(struct ping_options *options)
 {
 	json_t *rows = listing_fetch(&options->listing, XR_REPORT_GIDS), *row = NULL;
@@ -143,7 +201,9 @@ static int ping(struct ping_options *options)
 		;
 	options->plan.device = row_text(row, "device");
 	options->plan.sgid_index = row_number(row, "index");
-	if (row)
+	if (row && options->plan.train)
+		error = prove_train(&options->plan, rows, row);
+	else if (row)
 		error = ping_send(&options->plan);
 	else
 		error = fail(-ENETUNREACH,
@@ -166,6 +226,8 @@ int do_ping(int argc, char **argv)
 	parse_command(&ping_argp, 0, argc, argv, &options);
 	if (!options.plan.address)
 		usage_error("name the address to ping");
+	if (options.plan.train && options.plan.largest)
+		usage_error("give --train or --largest, not both");
 	if (!verbs_are_preloaded())
 		return restart_with_verbs("ping", argc, argv);
 	if (options.answer_as_group)

@@ -27,6 +27,8 @@ int do_status(int argc, char **argv)
 		{ .field = "lmc" },
 		{ .field = "receive_mode" },
 		{ .field = "send_mode" },
+		{ .field = "trains" },
+		{ .field = "segmentation" },
 		{ .field = "rate_mbps" },
 		{ .field = "roce_v1", .hide_zeros = true },
 		{ .field = "strict_vlans", .hide_zeros = true },
@@ -37,6 +39,7 @@ int do_status(int argc, char **argv)
 		{ .field = "qps" },
 		{ .field = "service_pid" },
 		{ .field = "send_mode_reason" },
+		{ .field = "no_trains_reason" },
 		{ 0 },
 	};
 

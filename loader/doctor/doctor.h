@@ -47,6 +47,7 @@ void examine_hardware(struct examination *exam, const struct link *nic, enum vla
 /* The hook, and the programs in it. status is as for examine_interface(). */
 void examine_receiving(struct examination *exam, const struct link *nic, const json_t *status);
 
+void examine_trains(struct examination *exam, const struct link *nic, const json_t *status);
 void examine_addresses(struct examination *exam, const struct link *nic, bool roce_v1);
 void examine_firewall(struct examination *exam, const struct link *nic);
 

@@ -59,7 +59,7 @@ static void check_device(struct examination *exam, const struct link *nic, const
 	} else if (!row_number(status, "service_pid")) {
 		finding(exam, "device", RESULT_FAIL, "the service of %s is down", device);
 		remedy(exam, "xroce load %s", quote(nic->name).text);
-	} else if (*reason) {
+	} else if (*reason && !json_is_true(json_object_get(status, "trains"))) {
 		finding(exam, "device", RESULT_WARN, "%s sends by the slower generic path: %s",
 			device, reason);
 	} else {
@@ -121,5 +121,6 @@ void examine_interface(struct examination *exam, const struct link *nic, const j
 	examine_addresses(exam, nic, json_is_true(json_object_get(status, "roce_v1")));
 	examine_firewall(exam, nic);
 	examine_receiving(exam, nic, status);
+	examine_trains(exam, nic, status);
 	check_device(exam, nic, status);
 }

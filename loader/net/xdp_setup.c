@@ -51,7 +51,13 @@ bool xdp_features_get(int ifindex, __u64 *features)
 	return known;
 }
 
-bool offload_is_on(struct nl_sock *netlink, const struct link *nic, const char *name)
+struct offload {
+	bool on;
+	bool changeable;
+};
+
+static struct offload offload_named(struct nl_sock *netlink, const struct link *nic,
+				    const char *name)
 {
 	union {
 		struct ethtool_gstrings header;
@@ -64,17 +70,28 @@ bool offload_is_on(struct nl_sock *netlink, const struct link *nic, const char *
 	} states = { .header = { .cmd = ETHTOOL_GFEATURES, .size = MAX_OFFLOADS / 32 } };
 
 	if (!link_ethtool(netlink, nic, &names) || !link_ethtool(netlink, nic, &states))
-		return false;
-	for (size_t bit = 0; bit < names.header.len; bit++)
+		return (struct offload){ 0 };
+	for (size_t bit = 0; bit < names.header.len; bit++) {
+		const struct ethtool_get_features_block *block = &states.header.features[bit / 32];
+
 		if (!strncmp((char *)&names.header.data[bit * ETH_GSTRING_LEN], name,
 			     ETH_GSTRING_LEN))
-			return states.header.features[bit / 32].active >> bit % 32 & 1;
-	return false;
+			return (struct offload){ block->active >> bit % 32 & 1,
+						 block->available >> bit % 32 & 1 };
+	}
+	return (struct offload){ 0 };
 }
 
-bool link_segments_udp(struct nl_sock *netlink, const struct link *nic)
+bool offload_is_on(struct nl_sock *netlink, const struct link *nic, const char *name)
 {
-	return offload_is_on(netlink, nic, "tx-udp-segmentation");
+	return offload_named(netlink, nic, name).on;
+}
+
+bool offload_can_be_turned_on(struct nl_sock *netlink, const struct link *nic, const char *name)
+{
+	const struct offload offload = offload_named(netlink, nic, name);
+
+	return offload.changeable && !offload.on;
 }
 
 static bool strips_tags(struct nl_sock *netlink, const struct link *nic)

@@ -31,9 +31,7 @@ bool xdp_features_get(int ifindex, __u64 *features);
 
 /* By the name that `ethtool -k` has for it in the kernel, such as rx-gro-hw. */
 bool offload_is_on(struct nl_sock *netlink, const struct link *nic, const char *name);
-
-/* Whether it takes a train whole, to cut it or to pass it on. */
-bool link_segments_udp(struct nl_sock *netlink, const struct link *nic);
+bool offload_can_be_turned_on(struct nl_sock *netlink, const struct link *nic, const char *name);
 
 /* Whether the NIC, or a slave of a bond, takes them off. A veth's are its peer's business. */
 bool vlan_tags_are_hidden(struct nl_sock *netlink, const struct link *nic);

@@ -14,6 +14,8 @@
 #define HOP_LIMIT 64
 #define TRIES_OF_A_SIZE 2 /* so that one lost packet does not pass for a limit */
 
+_Static_assert(PING_TRAIN_LENGTH <= ENDPOINT_SENDS, "a train is one post");
+
 struct client {
 	const struct ping_plan *plan;
 	struct endpoint endpoint;
@@ -58,8 +60,8 @@ static void record_answer(struct client *client, __s64 round_trip_ns)
 	       client->sent, (double)round_trip_ns / NS_PER_MS);
 }
 
-/* One request and its answer, or -ETIMEDOUT. */
-static int exchange(struct client *client, __u32 size)
+/* That many copies of one request, and all their answers, or -ETIMEDOUT. */
+static int exchange(struct client *client, __u32 size, unsigned int copies)
 {
 	__s64 deadline_ns = clock_ns(CLOCK_MONOTONIC) + client->plan->timeout_ns;
 	struct endpoint *endpoint = &client->endpoint;
@@ -68,18 +70,17 @@ static int exchange(struct client *client, __u32 size)
 	int error;
 
 	endpoint->outgoing.header.sequence = __cpu_to_be32(++client->sequence);
-	error = endpoint_send(endpoint, client->ah, PING_QPN, size);
-	if (error)
-		return error;
-	do
+	error = endpoint_send(endpoint, client->ah, PING_QPN, size, copies);
+	while (!error && copies) {
 		error = endpoint_receive(endpoint, deadline_ns, &packet, &completion);
-	while (!error && !answers(client, &packet, &completion, size));
+		copies -= !error && answers(client, &packet, &completion, size);
+	}
 	return error;
 }
 
 static int ping_once(struct client *client, __s64 start_ns)
 {
-	int error = exchange(client, client->plan->size);
+	int error = exchange(client, client->plan->size, 1);
 
 	client->sent++;
 	if (!error)
@@ -108,12 +109,12 @@ static int ping_all(struct client *client)
 	}
 }
 
-static int try_size(struct client *client, __u32 size)
+static int try_size(struct client *client, __u32 size, unsigned int copies)
 {
 	int error = -ETIMEDOUT;
 
 	for (int try = 0; error == -ETIMEDOUT && try < TRIES_OF_A_SIZE; try++)
-		error = exchange(client, size);
+		error = exchange(client, size, copies);
 	return error;
 }
 
@@ -121,17 +122,17 @@ static int try_size(struct client *client, __u32 size)
 static int largest_size(struct client *client, __u32 limit)
 {
 	__u32 passes = PING_DEFAULT_SIZE, fails = xr_padded(limit);
-	int error = try_size(client, passes);
+	int error = try_size(client, passes, 1);
 
 	if (error)
 		return error;
-	error = try_size(client, limit);
+	error = try_size(client, limit, 1);
 	if (error != -ETIMEDOUT)
 		return error ?: (int)limit;
 	while (fails - passes > 4) {
 		__u32 size = xr_padded((passes + fails) / 2);
 
-		error = try_size(client, size);
+		error = try_size(client, size, 1);
 		if (error && error != -ETIMEDOUT)
 			return error;
 		*(error ? &fails : &passes) = size;
@@ -184,6 +185,23 @@ static int search_sizes(struct client *client)
 		     : report_largest(client, 128U << port.active_mtu);
 }
 
+/* One alone goes first, so that a path which carries nothing is not blamed on trains. */
+static int try_train(struct client *client)
+{
+	const struct ping_plan *plan = client->plan;
+	int error = try_size(client, plan->size, 1);
+
+	if (error)
+		return explain(plan, error);
+	error = try_size(client, plan->size, PING_TRAIN_LENGTH);
+	if (error != -ETIMEDOUT)
+		return error ? explain(plan, error) : 0;
+	return fail(error,
+		    "%s answers one ping, but not all of a train; see `xroce stats` there, and "
+		    "load %s with --trains off",
+		    plan->address, plan->device);
+}
+
 static int time_pings(struct client *client)
 {
 	const struct ping_plan *plan = client->plan;
@@ -230,7 +248,10 @@ int ping_send(const struct ping_plan *plan)
 	client.ah = create_ah(client.endpoint.pd, plan);
 	if (client.ah) {
 		fill_request(&client.endpoint.outgoing);
-		error = plan->largest ? search_sizes(&client) : time_pings(&client);
+		if (plan->train)
+			error = try_train(&client);
+		else
+			error = plan->largest ? search_sizes(&client) : time_pings(&client);
 		ibv_destroy_ah(client.ah);
 	} else {
 		error = fail(-EHOSTUNREACH,

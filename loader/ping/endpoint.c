@@ -41,7 +41,7 @@ static struct ibv_qp *create_qp(const struct endpoint *endpoint)
 	struct ibv_qp_init_attr attributes = {
 		.send_cq = endpoint->send_cq,
 		.recv_cq = endpoint->receive_cq,
-		.cap = { .max_send_wr = 1,
+		.cap = { .max_send_wr = ENDPOINT_SENDS,
 			 .max_recv_wr = ENDPOINT_RECEIVES,
 			 .max_send_sge = 1,
 			 .max_recv_sge = 1 },
@@ -68,7 +68,7 @@ static bool create_objects(struct endpoint *endpoint)
 	endpoint->channel = ibv_create_comp_channel(context);
 	if (!endpoint->channel || fcntl(endpoint->channel->fd, F_SETFL, O_NONBLOCK))
 		return false;
-	endpoint->send_cq = ibv_create_cq(context, 1, NULL, NULL, 0);
+	endpoint->send_cq = ibv_create_cq(context, ENDPOINT_SENDS, NULL, NULL, 0);
 	if (!endpoint->send_cq)
 		return false;
 	endpoint->receive_cq =
@@ -132,33 +132,47 @@ void endpoint_close(struct endpoint *endpoint)
 	ibv_close_device(endpoint->context);
 }
 
-int endpoint_send(struct endpoint *endpoint, struct ibv_ah *ah, __u32 qpn, __u32 length)
+/* Returns the first status that is not success, or a negative errno. */
+static int await_sends(struct endpoint *endpoint, unsigned int count)
+{
+	enum ibv_wc_status status = IBV_WC_SUCCESS;
+
+	while (count) {
+		struct ibv_wc completion;
+		int polled = ibv_poll_cq(endpoint->send_cq, 1, &completion);
+
+		if (polled < 0)
+			return -EIO;
+		if (polled && status == IBV_WC_SUCCESS)
+			status = completion.status;
+		count -= polled;
+	}
+	return (int)status;
+}
+
+int endpoint_send(struct endpoint *endpoint, struct ibv_ah *ah, __u32 qpn, __u32 length,
+		  unsigned int copies)
 {
 	struct ibv_sge buffer = { (uintptr_t)&endpoint->outgoing.header, length,
 				  endpoint->mr->lkey };
-	struct ibv_send_wr request = {
-		.sg_list = &buffer,
-		.num_sge = 1,
-		.opcode = IBV_WR_SEND,
-		.wr.ud = { ah, qpn, PING_QKEY },
-	};
-	struct ibv_send_wr *bad;
-	struct ibv_wc completion;
-	int polled, error = ibv_post_send(endpoint->qp, &request, &bad);
+	struct ibv_send_wr chain[ENDPOINT_SENDS], *bad;
+	int status;
 
-	if (error)
-		return -error;
-	do
-		polled = ibv_poll_cq(endpoint->send_cq, 1, &completion);
-	while (!polled);
-	if (polled < 0)
-		return -EIO;
-	if (completion.status == IBV_WC_SUCCESS)
-		return 0;
+	for (unsigned int i = 0; i < copies; i++)
+		chain[i] = (struct ibv_send_wr){
+			.next = i + 1 < copies ? &chain[i + 1] : NULL,
+			.sg_list = &buffer,
+			.num_sge = 1,
+			.opcode = IBV_WR_SEND,
+			.wr.ud = { ah, qpn, PING_QKEY },
+		};
+	status = -ibv_post_send(endpoint->qp, chain, &bad) ?: await_sends(endpoint, copies);
+	if (status <= 0)
+		return status;
 
 	/* The failure has stopped the send queue. */
 	move_qp(endpoint->qp, IBV_QPS_RTS, 0);
-	return completion.status == IBV_WC_LOC_LEN_ERR ? -EMSGSIZE : -EADDRNOTAVAIL;
+	return status == IBV_WC_LOC_LEN_ERR ? -EMSGSIZE : -EADDRNOTAVAIL;
 }
 
 static int wait_for_event(struct endpoint *endpoint, __s64 deadline_ns)

@@ -7,6 +7,7 @@
 
 #include <xroce/abi/ping.h>
 
+#define ENDPOINT_SENDS 16
 #define ENDPOINT_RECEIVES 32
 
 struct ping_packet {
@@ -34,8 +35,9 @@ struct endpoint {
 int endpoint_open(struct endpoint *endpoint, const char *device, int stop_fd);
 void endpoint_close(struct endpoint *endpoint);
 
-/* Sends the first length bytes of the outgoing packet, from its header on. */
-int endpoint_send(struct endpoint *endpoint, struct ibv_ah *ah, __u32 qpn, __u32 length);
+/* Sends the first length bytes of the outgoing packet, from its header on, as a chain of copies. */
+int endpoint_send(struct endpoint *endpoint, struct ibv_ah *ah, __u32 qpn, __u32 length,
+		  unsigned int copies);
 
 /*
  * Copies out the next packet, of completion->byte_len bytes. -ETIMEDOUT at the deadline on

@@ -7,6 +7,7 @@
 
 /* Any path that carries RoCE at all carries this. */
 #define PING_DEFAULT_SIZE 64
+#define PING_TRAIN_LENGTH 16
 
 struct ping_plan {
 	const char *device;
@@ -15,6 +16,7 @@ struct ping_plan {
 	__u16 dlid;
 	__u8 sgid_index;
 	bool largest; /* search for the largest size, instead of timing one */
+	bool train; /* send one chain of pings instead, and print nothing unless any is lost */
 	__u32 size;
 	__u32 count;
 	__s64 interval_ns;

@@ -53,7 +53,8 @@ static void answer(struct endpoint *endpoint, struct ibv_wc *completion)
 	if (!ah)
 		return;
 	packet->header.kind = __cpu_to_be32(PING_ANSWER);
-	endpoint_send(endpoint, ah, completion->src_qp, completion->byte_len - sizeof(packet->grh));
+	endpoint_send(endpoint, ah, completion->src_qp, completion->byte_len - sizeof(packet->grh),
+		      1);
 	ibv_destroy_ah(ah);
 }
 

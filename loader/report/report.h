@@ -18,6 +18,8 @@ struct report_view {
 	const char *gid_source; /* "netlink" or "module"; NULL when unknown */
 	const struct rdma_handles *rdma; /* NULL when unknown */
 	const char *send_mode_reason; /* why generic, or NULL */
+	const char *no_trains_reason; /* NULL while they run, or when unknown */
+	const char *segmentation; /* of trains; NULL without them, or when unknown */
 };
 
 /*

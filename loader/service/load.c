@@ -251,9 +251,10 @@ static void announce(const struct service *service, const char *verb)
 		       verb, port->config.lid, port->config.lmc);
 		return;
 	}
-	printf(XR_DEVICE_PREFIX "%u %s on %s: %s receive, %s send, MTU %u%s\n", port->header.device,
-	       verb, service->nic.name, mode_name(port->receive_mode),
-	       port->send_mode == XR_MODE_NATIVE ? "native" : "generic", port->mtu,
+	printf(XR_DEVICE_PREFIX "%u %s on %s: %s receive, %s send%s, MTU %u%s\n",
+	       port->header.device, verb, service->nic.name, mode_name(port->receive_mode),
+	       port->send_mode == XR_MODE_NATIVE ? "native" : "generic",
+	       port->trains ? " with trains" : "", port->mtu,
 	       port->link_up ? "" : ", no carrier yet");
 }
 

@@ -50,14 +50,25 @@ static void choose_send_mode(struct service *service)
 	reason = why_send_generic(&service->probe, service->netlink, port, &service->nic,
 				  &service->hardware);
 	mode = reason ? XR_MODE_GENERIC : XR_MODE_NATIVE;
-	if (reason && reason != service->send_mode_reason && port->config.mode != XR_MODE_GENERIC)
-		notice("%s sends on the slower generic path: %s", service->nic.name, reason);
-	else if (!reason && service->send_mode_reason)
-		notice("%s sends natively now", service->nic.name);
 	service->send_mode_reason = reason;
 	port->generic_fan_out =
 		port->generic_fan_out || send_probe_generic_fan_out(&service->probe);
 	port->send_mode = mode;
+}
+
+/* Trains are as fast in either send mode. */
+static void log_slow_path(struct service *service)
+{
+	const struct xr_port *port = service->state.port;
+	const char *reason = port->trains ? NULL : service->send_mode_reason;
+
+	if (reason == service->slow_path_reason || port->config.mode == XR_MODE_GENERIC)
+		return;
+	if (reason)
+		notice("%s sends on the slower generic path: %s", service->nic.name, reason);
+	else
+		notice("%s sends %s now", service->nic.name, port->trains ? "trains" : "natively");
+	service->slow_path_reason = reason;
 }
 
 static __u32 pacing(const struct service *service)
@@ -80,6 +91,7 @@ static void follow_link(struct service *service)
 
 	choose_send_mode(service);
 	trains_follow_link(service);
+	log_slow_path(service);
 	port->active_slave = port->receive_mode == XR_MODE_NATIVE ? nic->active_slave : 0;
 	port->picoseconds_per_byte = pacing(service);
 	if (!flapped && mtu == port->mtu)

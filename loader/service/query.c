@@ -60,6 +60,9 @@ int query_report(struct service *service, struct client *client, struct exchange
 		.gid_source = service->gid_source,
 		.rdma = &handles,
 		.send_mode_reason = service->send_mode_reason,
+		.no_trains_reason = service->no_trains_reason,
+		.segmentation =
+			service->no_trains_reason ? NULL : segmentation_name(service->segmentation),
 	};
 	int fd;
 

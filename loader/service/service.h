@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "net/link.h"
+#include "net/segmentation.h"
 #include "port/hop.h"
 #include "port/send_mode.h"
 #include "port/state.h"
@@ -67,6 +68,8 @@ struct service {
 	struct send_probe probe;
 	const char *send_mode_reason;
 	const char *no_trains_reason; /* NULL while they run */
+	enum segmentation segmentation; /* of those that run */
+	const char *slow_path_reason; /* the last that was logged, or NULL */
 	__s64 old_hops_end; /* on CLOCK_MONOTONIC; 0 once they are gone */
 	const char *gid_source;
 	bool misses_tags; /* of VLANs, as the operator was last told */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include "clock.h"
 #include "log.h"
-#include "net/xdp_setup.h"
+#include "net/segmentation.h"
 #include "service/trains.h"
 
 /* For a sender that was preempted with a train built, and on its way to an earlier hop. */
@@ -46,8 +46,7 @@ static const char *why_no_trains(struct service *service)
 	if (peer_has_generic_xdp(service))
 		return "the veth's peer has generic XDP, which cannot take them";
 	/* Cut in software, they still beat clones on the generic path. */
-	if (port->send_mode == XR_MODE_NATIVE &&
-	    !link_segments_udp(service->netlink, &service->nic))
+	if (port->send_mode == XR_MODE_NATIVE && service->segmentation == SEGMENTATION_SOFTWARE)
 		return "tx-udp-segmentation is off, and native clones are faster than cutting in "
 		       "software";
 	return NULL;
@@ -58,6 +57,7 @@ void trains_follow_link(struct service *service)
 	if (!service->hop.exit_ifindex)
 		return;
 	hop_count_drops(&service->hop, service->nic.queues || link_is(&service->nic, "bond"));
+	service->segmentation = link_segmentation(service->netlink, &service->nic);
 	service->no_trains_reason = why_no_trains(service);
 	service->state.port->trains = !service->no_trains_reason;
 }

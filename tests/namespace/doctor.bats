@@ -3,6 +3,7 @@
 # xroce doctor. Where it prints a remedy, running that must mend the fault.
 
 load ../lib/test
+load ../lib/trains
 
 # field CHECK FIELD [IFACE]: of host 1's finding.
 field() {
@@ -48,6 +49,26 @@ is_ok() {
 	[[ $(field xdp finding) != 'before Linux 6.3'* ]] || skip "drivers list abilities from Linux 6.3"
 
 	mend xdp warn
+}
+
+@test "trains that the kernel has to cut are mended, and excuse the generic path" {
+	needs_trains
+	two_hosts
+	on 1 ethtool -K eth0 tx-udp-segmentation off
+	[[ $(field trains finding) == 'if eth0 sends trains, the kernel cuts'* ]]
+	load_on 1
+
+	mend trains warn
+	[[ $(field trains finding) == 'eth0 sends trains, and it passes them on whole' ]]
+	is_ok device eth0
+}
+
+@test "a port without trains is told why, and that it sends by the slower path" {
+	two_hosts
+	on 1 xroce load eth0 --trains off
+
+	run -0 on 1 xroce doctor eth0
+	output_has '^warn +trains .*no trains: --trains off' '^warn +device .*slower generic path'
 }
 
 @test "another XDP program in the place of xroce's is named, and mended" {

@@ -34,11 +34,15 @@ unload_leaves_nothing() {
 }
 
 @test "--trains off makes no hop, and cannot be changed but by unloading" {
-	on 1 xroce load eth0 --trains off
+	run -0 on 1 xroce load eth0 --trains off
+	output_has 'slower generic path' 'generic send, MTU'
 	load_on 2
 
 	has_hops 1 0
 	sends_no_trains
+	listing_shows 1 status '.[0] | .trains == false and .segmentation == null'
+	run -0 as_user 1 xroce status
+	output_has ' NO_TRAINS_REASON' ' no .*--trains off asked for it'
 	run -1 on 1 xroce load eth0 --trains on
 	one_line_says 'another --trains'
 	on 1 xroce upgrade
@@ -51,10 +55,22 @@ unload_leaves_nothing() {
 	on 2 xroce load eth0 --mode native
 	load_on 1
 	sends_no_trains
+	listing_shows 1 status '.[0].no_trains_reason | startswith("tx-udp-segmentation is off")'
 	on 1 xroce unload eth0
 
 	on 1 xroce load eth0 --trains on
 	sends_trains
+}
+
+@test "load and status say that trains run and who cuts them, and nothing of a slower path" {
+	run -0 on 1 xroce load eth0
+	one_line_says 'generic send with trains'
+	listing_shows 1 status '.[0] | .trains and .segmentation == "none" and .no_trains_reason == null'
+
+	cut_in_software
+	eventually listing_shows 1 status '.[0] | .trains and .segmentation == "software"'
+	run -0 as_user 1 xroce status
+	output_has ' TRAINS +SEGMENTATION ' ' yes +software '
 }
 
 @test "the hop has no address and sends nothing itself, and leaves with the port" {

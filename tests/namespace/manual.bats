@@ -84,6 +84,8 @@ completions() {
 	[[ $(completions load --an) == --answer-pings ]]
 	[[ $(completions load --mode n) == native ]]
 	[[ $(completions load --mode t) == tc ]]
+	[[ $(completions load --trains o) == 'on off' ]]
+	[[ $(completions ping --tr) == --train ]]
 	[[ $(completions doctor et) == eth0 ]]
 	[[ $(completions unload '') == 'xroce0 eth0' ]]
 	[[ $(completions run -- ibv_ud_p) == ibv_ud_pingpong* ]]

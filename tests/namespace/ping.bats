@@ -3,6 +3,7 @@
 # xroce ping, and the responder that load --answer-pings starts.
 
 load ../lib/test
+load ../lib/trains
 
 PING_QPN=$((0xfffffe))
 
@@ -161,6 +162,38 @@ switch_drops() {
 		output_has 'up to 700 bytes' MTU
 		fails output_has answer-pings
 	done
+}
+
+@test "--train proves that a path carries trains, and tells one that carries only single frames" {
+	needs_trains
+	switched_pair
+	for size in 8 1024; do
+		run -0 ping_from 1 10.0.0.2 --train --size "$size"
+		one_line_says "train of 16 messages of $size bytes gets through"
+	done
+	counter_is 2 rx_trains 2
+
+	switch_drops meta length gt 1500
+	run -1 ping_from 1 10.0.0.2 --train --size 1024 --timeout 0.3
+	one_line_says 'answers one ping' '--trains off'
+	switch_drops udp dport 4791
+	run -1 ping_from 1 10.0.0.2 --train --timeout 0.05
+	one_line_says 'did not answer'
+}
+
+@test "--train is refused where no train would be sent" {
+	two_hosts
+	on 1 xroce load eth0 --roce-v1 --trains off
+
+	run -1 ping_from 1 10.0.0.2 --train
+	one_line_says 'xroce0 sends no trains'
+	run -1 ping_from 1 10.0.0.1 --train
+	one_line_says 'other ports'
+	run -1 ping_from 1 10.0.0.2 --train --gid-index "$(gid_index 1 '.type == "v1"')"
+	one_line_says 'RoCE v2'
+	run -2 ping_from 1 10.0.0.2 --train --largest
+	one_line_says 'not both'
+	counter_is 1 tx_messages 0
 }
 
 @test "a filtered path is told from a port that has not opted in" {

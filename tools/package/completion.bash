@@ -17,6 +17,7 @@ _xroce_words() {
 	*:*:-*) "$1" ${2:+"$2"} --help | sed -nE 's/^ +(-., )?(--[a-z0-9-]+).*/\2/p' ;;
 	:* | help:*) "$1" --help | sed -nE '/^Commands:/,/^$/s/^  ([a-z]+) .*/\1/p' ;;
 	*:--mode:*) echo auto native tc generic ;;
+	*:--trains:*) echo auto on off ;;
 	*:--rate:*) echo link none ;;
 	*:--type:*) echo v2 v1 ib ;;
 	*:--group:*) compgen -g ;;
