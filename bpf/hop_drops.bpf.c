@@ -14,6 +14,15 @@ XR_INLINE __u32 packets_in(const struct sk_buff *skb)
 	return segment ? (skb->len - headers) / segment : 1;
 }
 
+/* If tbf has cut a train up and dropped every frame, it drops the train too, giving no reason. */
+XR_INLINE bool is_counted_by_frame(const struct sk_buff *skb, __u64 reason)
+{
+	const char *qdisc = skb->dev->qdisc->ops->id;
+
+	return reason == bpf_core_enum_value(enum skb_drop_reason, SKB_DROP_REASON_NOT_SPECIFIED) &&
+	       shared_info(skb)->gso_size && qdisc[0] == 't' && qdisc[1] == 'b' && qdisc[2] == 'f';
+}
+
 /* Runs for each packet that the host drops. */
 SEC("tp_btf/kfree_skb")
 int xr_hop_drops(const struct sk_buff *const *arguments)
@@ -22,7 +31,7 @@ int xr_hop_drops(const struct sk_buff *const *arguments)
 	struct xr_counters *counters;
 	const struct xr_port *port;
 
-	if ((__u32)skb->skb_iif != exit_ifindex)
+	if ((__u32)skb->skb_iif != exit_ifindex || is_counted_by_frame(skb, (__u64)arguments[2]))
 		return 0;
 	port = element_at(&xr_port, 0);
 	counters = element_at(&xr_counters, 0);

@@ -13,8 +13,17 @@ struct net {
 	__u64 net_cookie;
 };
 
+struct Qdisc_ops {
+	char id[16];
+};
+
+struct Qdisc {
+	const struct Qdisc_ops *ops;
+};
+
 struct net_device {
 	int ifindex;
+	struct Qdisc *qdisc;
 	struct {
 		struct net *net;
 	} nd_net;
@@ -39,6 +48,10 @@ struct skb_shared_info {
 };
 
 #pragma clang attribute pop
+
+enum skb_drop_reason {
+	SKB_DROP_REASON_NOT_SPECIFIED,
+};
 
 #define SKB_GSO_DODGY (1 << 1)
 #define SKB_GSO_UDP_L4 (1 << 17)
