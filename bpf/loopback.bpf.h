@@ -262,8 +262,9 @@ static long fill_run(__u32 index, struct filling *filling)
 	return 0;
 }
 
-/* Delivers what the batch has admitted. */
-XR_INLINE void fill_rings(const struct sender *sender)
+/* Delivers what the batch has admitted. Not inlined: Linux 6.1 has no stack to spare in its caller.
+ */
+static __noinline void fill_rings(const struct sender *sender)
 {
 	struct filling filling = { .sender = sender };
 
