@@ -23,6 +23,17 @@ struct seam {
 	struct xr_transport transport;
 };
 
+/*
+ * Read anew for each short packet. Kept in registers, each turn of the loop would teach the
+ * verifier other bounds, and Linux 6.12 would give up.
+ */
+struct layout {
+	__u32 at;
+	__u32 headers;
+	__u32 length;
+	__u32 icrc_at;
+};
+
 struct train {
 	struct xr_request request; /* the first, checked */
 	struct origin origin;
@@ -30,6 +41,7 @@ struct train {
 	struct xr_transport transport; /* of the first packet */
 	struct psn_step steps[PSN_STEPS];
 	struct seam seam;
+	volatile struct layout layout;
 	enum xr_framing framing;
 	__u32 first;
 	__u32 count;
@@ -84,7 +96,6 @@ XR_INLINE __u32 transport_length(const struct train *train)
 __noinline int build_short_packets(struct xdp_md *frame, struct xr_send_ring *ring,
 				   struct train *train)
 {
-	__u64 at, length, segment, headers;
 	struct packet packet;
 	__u32 words;
 
@@ -92,27 +103,28 @@ __noinline int build_short_packets(struct xdp_md *frame, struct xr_send_ring *ri
 		return false;
 	packet = first_packet(train);
 	words = words_from_psn(&train->request);
-	length = at_most(train->request.length, XR_SHORT_PAYLOAD);
-	segment = at_most(xr_request_bytes(&train->request) - XR_ICRC_LEN, LONGEST_SHORT_SEGMENT);
-	headers = at_most(transport_length(train), sizeof(struct xr_transport));
-	at = xr_train_header_length(train->framing);
+	train->layout.at = xr_train_header_length(train->framing);
+	train->layout.headers = transport_length(train);
+	train->layout.length = train->request.length;
+	train->layout.icrc_at = xr_request_bytes(&train->request) - XR_ICRC_LEN;
 #pragma nounroll
 	for (__u32 i = 0; i < XR_BATCH && i < train->count; i++) {
 		struct xr_request *request = request_at(ring, train->first + i);
 		const __u8 *payload = payload_at(ring, XR_READ_ONCE(request->payload_line));
-		__u8 *to = &train->bytes[at_most(at, LONGEST_SHORT_TRAIN)];
+		__u8 *to = &train->bytes[at_most(train->layout.at, LONGEST_SHORT_TRAIN)];
 		const __u32 icrc = build_packet(train, &packet, request, (void *)to, words);
+		__u8 *body = to + at_most(train->layout.headers, sizeof(struct xr_transport));
 
 #pragma unroll
 		for (__u64 line = 0; line < XR_SHORT_PAYLOAD; line += XR_CACHE_LINE)
-			if (line < length)
-				copy_words(to + headers + line, payload + line, XR_CACHE_LINE);
-		*(__u32 *)(to + headers + length) = 0;
-		*(__u32 *)(to + segment) = icrc;
-		at += segment + XR_ICRC_LEN;
+			if (line < train->layout.length)
+				copy_words(body + line, payload + line, XR_CACHE_LINE);
+		*(__u32 *)(body + at_most(train->layout.length, XR_SHORT_PAYLOAD)) = 0;
+		*(__u32 *)(to + at_most(train->layout.icrc_at, LONGEST_SHORT_SEGMENT)) = icrc;
+		train->layout.at += train->layout.icrc_at + XR_ICRC_LEN;
 	}
 	return !bpf_xdp_store_bytes(frame, 0, train->bytes,
-				    at_most(at - 1, LONGEST_SHORT_TRAIN - 1) + 1);
+				    at_most(train->layout.at - 1, LONGEST_SHORT_TRAIN - 1) + 1);
 }
 
 /* Stores the seam from its pad on, as far as that many bytes of its transport headers. */
