@@ -33,6 +33,7 @@ struct local_run {
 	struct admission admission;
 	__u16 payload_line;
 	__u8 first; /* in the send ring */
+	__u8 headers; /* that its lines begin with */
 	bool by_reference;
 	/* To claim for this run and those that follow to the same context; 0 in the followers. */
 	__u16 slots;
@@ -50,6 +51,8 @@ struct batch {
 	struct run wire[XR_FAN_OUT + 1]; /* the first free one is being checked */
 	struct datagram datagram; /* being looped back */
 	struct origin origin;
+	struct xr_doorbell doorbell;
+	struct xr_doorbell_answer answer;
 	__u32 next; /* request to take, up to end */
 	__u32 end;
 	__u32 wire_runs;

@@ -155,8 +155,7 @@ __noinline int capture_cut(struct __sk_buff *skb, enum xr_direction direction, e
 	if (!load_up_to(skb, cut_offset(cut, cut->index), segment, cut->length, most))
 		return 0;
 	*(__u32 *)&segment[at_most(cut->length, most)] = 0;
-	if (cut->is_train &&
-	    cut->length <= XR_MAX_PAYLOAD + sizeof(struct xr_transport) + XR_ICRC_LEN)
+	if (cut->is_train && cut->length <= XR_LONGEST_PACKET + XR_ICRC_LEN)
 		fill_udp_checksum(cut, (struct udphdr *)(frame + sizeof(struct ethhdr) +
 							 (cut->ipv4 ? sizeof(struct iphdr)
 								    : sizeof(struct xr_grh))));

@@ -8,6 +8,7 @@
 #define XROCE_BPF_DELIVER_H
 
 #include "copy.bpf.h"
+#include "ethernet.bpf.h"
 #include "ring.bpf.h"
 
 /* With fewer credits left than this, a corrupt packet could take the last from a good one. */
@@ -17,18 +18,20 @@ struct datagram {
 	struct xr_slot slot; /* all but the sequence; qpn is the destination */
 	__u32 qkey;
 	__u16 pkey;
+	__u8 service; /* enum xr_service */
 	/* What follows the IP header or GRH. In a train, the UDP header is not next to the rest. */
 	__u64 first_word;
 	__u32 rest_offset;
 };
 
-/* Messages that have each taken a credit of a QP. */
+/* Messages that have each taken a credit of a UD QP, or packets from a connected one's peer. */
 struct admission {
 	__u16 offered; /* those beyond count are dropped */
 	__u16 count;
 	__u32 context;
-	__u32 receive_queue;
-	__u32 receive_cq;
+	__u16 receive_queue;
+	__u16 receive_cq;
+	bool connected;
 };
 
 PER_CPU(xr_group_copy, struct xr_group);
@@ -62,13 +65,38 @@ XR_INLINE bool pkey_admitted(const struct xr_port *port, const struct xr_qp *qp,
 	       (port->config.infiniband && pkey_in_table(port, pkey));
 }
 
+/* Global, so that the verifier walks it once. */
+__noinline int is_from_peer(const struct xr_port *port, const struct xr_connection *connection,
+			    const struct xr_slot *slot)
+{
+	const struct iphdr *ipv4;
+
+	if (!port || !connection || !slot || !connection->is_made ||
+	    (!(slot->flags & XR_HAS_CRC) && slot->source_qpn != connection->peer_qpn))
+		return false;
+	if (port->config.infiniband)
+		return true;
+	if (slot->grh.version_class_flow)
+		return xr_gid_equal(&slot->grh.sgid, &connection->peer) &&
+		       xr_gid_equal(&slot->grh.dgid, &connection->local);
+	ipv4 = (const void *)&slot->grh + XR_GRH_IPV4_OFFSET;
+	return xr_gid_is_ipv4(&connection->peer) && ipv4->saddr == connection->peer.word[3] &&
+	       ipv4->daddr == connection->local.word[3];
+}
+
 XR_INLINE enum xr_drop check_datagram(const struct xr_port *port, const struct xr_qp *qp,
 				      const struct datagram *datagram)
 {
+	if (datagram->service != xr_service_of(qp->type) &&
+	    (datagram->service != XR_SERVICE_CNP || qp->type == XR_QP_UD))
+		return XR_DROP_bad_opcode;
 	if (!xr_qp_state_receives(qp->state))
 		return XR_DROP_qp_state;
 	if (!pkey_admitted(port, qp, datagram->pkey))
 		return XR_DROP_bad_pkey;
+	if (datagram->slot.flags & XR_CONNECTED)
+		return is_from_peer(port, &qp->connection, &datagram->slot) ? XR_NO_DROP
+									    : XR_DROP_wrong_peer;
 	return datagram->qkey == qp->qkey ? XR_NO_DROP : XR_DROP_bad_qkey;
 }
 
@@ -107,6 +135,8 @@ XR_INLINE __u32 granted_now(struct xr_send_ring *shared, const struct admission 
 
 XR_INLINE __u32 *armed_word(struct xr_send_ring *shared, const struct admission *admission)
 {
+	if (admission->connected)
+		return &shared->connections_armed;
 	return &shared->armed[admission->receive_cq % XR_CONTEXT_CQS];
 }
 
@@ -166,6 +196,16 @@ XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_r
 	return left > 0 ? XR_NO_DROP : XR_DROP_no_receive;
 }
 
+/* Their senders keep within the ring, and the library checks the ICRC unless a capture must know.
+ */
+XR_INLINE enum xr_drop admit_connected(const struct xr_port *port, const struct datagram *datagram,
+				       frame_t *frame, struct admission *admission)
+{
+	admission->count = admission->offered;
+	return frame && port->capturing && !is_intact(frame, datagram) ? XR_DROP_bad_icrc
+								       : XR_NO_DROP;
+}
+
 /*
  * Checks admission->offered messages like this one, and counts those that are dropped. Returns
  * XR_NO_DROP if any is admitted. frame is NULL in loopback.
@@ -183,11 +223,15 @@ XR_INLINE enum xr_drop admit(const struct xr_port *port, struct xr_counters *cou
 		admission->context = XR_READ_ONCE(qp->context);
 		admission->receive_queue = qp->receive_queue;
 		admission->receive_cq = qp->receive_cq;
+		admission->connected = datagram->slot.flags & XR_CONNECTED;
 		shared = send_ring_of(admission->context);
 		/* The index may have gone to another context since it was looked up. */
-		drop = shared && XR_READ_ONCE(qp->qpn) == datagram->slot.qpn
-			       ? take_credits(port, shared, datagram, frame, admission)
-			       : XR_DROP_no_qp;
+		if (!shared || XR_READ_ONCE(qp->qpn) != datagram->slot.qpn)
+			drop = XR_DROP_no_qp;
+		else if (admission->connected)
+			drop = admit_connected(port, datagram, frame, admission);
+		else
+			drop = take_credits(port, shared, datagram, frame, admission);
 	}
 	if (drop != XR_NO_DROP) {
 		count_drops(counters, qp, drop, admission->offered);
@@ -205,7 +249,7 @@ XR_INLINE void withdraw(const struct admission *admission, struct xr_qp *qp)
 {
 	struct xr_send_ring *shared = send_ring_of(admission->context);
 
-	if (shared)
+	if (shared && !admission->connected)
 		__sync_fetch_and_add(&credits_of(shared, admission)->taken,
 				     -(__u32)admission->count);
 	if (qp)

@@ -12,15 +12,18 @@ XR_INLINE bool repeat_headers(struct xdp_md *frame, struct batch *batch, const s
 			      __u32 psn)
 {
 	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
-	__u32 from_psn = xr_transport_length(xr_request_opcode(&run->request)) -
-			 offsetof(struct xr_bth, psn);
+	__u32 from_psn = xr_request_prefix(&run->request) - offsetof(struct xr_bth, psn);
 	struct last_headers *last = &batch->last;
 	__be32 *field = data + at_most(last->built.length - from_psn, XR_HEADER_ALLOWANCE);
 	__be32 before = last->psn;
 
-	if (data + XR_HEADER_ALLOWANCE > end || (void *)(field + 1) > end)
+	if (data + XR_HEADER_ALLOWANCE > end)
 		return false;
 	copy_words(data, last->bytes, sizeof(last->bytes));
+	if (run->request.flags & XR_CONNECTED)
+		return true;
+	if ((void *)(field + 1) > end)
+		return false;
 	*field = last->psn = bpf_htonl(psn & XR_24_BITS);
 	last->built.icrc_term ^= icrc_step(batch->psn_steps, before ^ last->psn,
 					   words_from_psn(&run->request), false);
@@ -55,9 +58,9 @@ XR_INLINE bool append_payload(struct xdp_md *frame, struct built_headers headers
 {
 	void *data = (void *)(long)frame->data, *end = (void *)(long)frame->data_end;
 	__u64 padded = xr_padded(length), surplus;
-	__u32 *icrc = data +
-		      at_most(headers.length + padded - 4, XR_MAX_PAYLOAD + XR_HEADER_ALLOWANCE) +
-		      4;
+	__u32 *icrc =
+		data +
+		at_most(headers.length + padded - 4, XR_LONGEST_PACKET + XR_HEADER_ALLOWANCE) + 4;
 
 	if ((void *)(icrc + 1) > end)
 		return false;
@@ -67,6 +70,21 @@ XR_INLINE bool append_payload(struct xdp_md *frame, struct built_headers headers
 	surplus = distance(icrc + 1, end);
 	return store_in_frame(frame, headers.length, payload, length) &&
 	       (!surplus || !bpf_xdp_adjust_tail(frame, -surplus));
+}
+
+XR_INLINE bool finish_connected(struct xdp_md *frame, const struct batch *batch,
+				const struct run *run, struct xr_qp *qp)
+{
+	struct xr_bth *bth =
+		(void *)(long)frame->data + at_most(batch->last.built.length, XR_HEADER_ALLOWANCE);
+
+	if ((void *)(bth + 1) > (void *)(long)frame->data_end)
+		return false;
+	seal_bth(bth, bth_address(&run->request, run->pkey), run->request.service);
+	note_psn(qp, bth);
+	if (batch->by_hop)
+		qp->hop_entered = bpf_ntohl(bth->psn);
+	return true;
 }
 
 XR_INLINE bool build_next_frame(struct xdp_md *frame)
@@ -88,10 +106,15 @@ XR_INLINE bool build_next_frame(struct xdp_md *frame)
 	request = request_at(ring, run->first + batch->built_frames);
 	if (!(batch->built_frames ? repeat_headers(frame, batch, run, qp->psn)
 				  : begin_run(frame, batch, run, qp->psn)) ||
-	    !append_payload(frame, batch->last.built,
-			    payload_at(ring, XR_READ_ONCE(request->payload_line)),
-			    run->request.length, request->payload_crc))
+	    !append_payload(frame, batch->last.built, lines_of(ring, request), run->request.length,
+			    request->payload_crc))
 		return false;
+	if (run->request.flags & XR_CONNECTED) {
+		if (!finish_connected(frame, batch, run, qp))
+			return false;
+	} else if (batch->by_hop) {
+		qp->hop_entered = qp->psn;
+	}
 
 	/* Only its first frame shows that the kernel takes the batch. */
 	if (!batch->built_runs && !batch->built_frames)
@@ -101,11 +124,9 @@ XR_INLINE bool build_next_frame(struct xdp_md *frame)
 		batch->built_runs++;
 	}
 	XR_WRITE_ONCE(request->status, XR_SEND_DONE);
-	if (batch->by_hop)
-		qp->hop_entered = qp->psn;
 	count_sent(qp, 1);
 	counters->traffic.tx_messages++;
-	counters->traffic.tx_bytes += run->request.length;
+	counters->traffic.tx_bytes += run->request.length - xr_request_headers(&run->request);
 	if (batch->capturing)
 		capture_frame(frame, XR_SENT, XR_NO_DROP);
 	return true;

@@ -81,7 +81,7 @@ XR_INLINE bool store_in_frame(struct xdp_md *frame, __u64 offset, __u8 *from, __
 {
 	return !length || copy_chunks(frame, offset, from, length, true) ||
 	       !bpf_xdp_store_bytes(frame, offset, from,
-				    at_most(length - 1, XR_MAX_PAYLOAD - 1) + 1);
+				    at_most(length - 1, XR_LONGEST_PACKET - 1) + 1);
 }
 #endif
 

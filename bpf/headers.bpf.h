@@ -3,6 +3,7 @@
 #ifndef XROCE_BPF_HEADERS_H
 #define XROCE_BPF_HEADERS_H
 
+#include "connected.bpf.h"
 #include "copy.bpf.h"
 #include "ethernet.bpf.h"
 
@@ -65,8 +66,10 @@ XR_INLINE void build_udp(struct udphdr *udp, const struct message *message)
 {
 	const struct xr_request *request = message->request;
 
-	udp->source = bpf_htons(xr_udp_source_port(xr_av_flow_label(&message->ah->av), request->qpn,
-						   request->dest_qpn));
+	udp->source = bpf_htons(request->flags & XR_CONNECTED
+					? xr_connection_source_port(request->qpn)
+					: xr_udp_source_port(xr_av_flow_label(&message->ah->av),
+							     request->qpn, request->dest_qpn));
 	udp->dest = bpf_htons(XR_UDP_PORT);
 	udp->len = bpf_htons(sizeof(*udp) + xr_request_bytes(request));
 	udp->check = 0;
@@ -138,21 +141,28 @@ XR_INLINE void *build_ethernet(struct ethhdr *ethernet, const struct message *me
 }
 
 struct built_headers {
-	__u32 length;
+	__u32 length; /* up to where the request's lines go */
 	__u32 icrc_term; /* the ICRC, once the payload's CRC is added */
 };
 
 XR_INLINE struct built_headers finish_headers(void *packet, struct xr_transport *transport,
 					      __u32 crc, const struct message *message)
 {
-	__u8 opcode = xr_request_opcode(message->request);
+	const struct xr_request *request = message->request;
+	__u32 rest = xr_padded(request->length);
 
-	build_transport(transport, message);
-	crc = xr_crc_transport(&crc_tables, crc, transport, xr_opcode_has(opcode, XR_OP_IMMEDIATE));
+	if (request->flags & XR_CONNECTED) {
+		crc = xr_crc_64_bits(&crc_tables, crc,
+				     bth_address(request, message->pkey) | XR_ICRC_MASK_BTH);
+		rest -= sizeof(__u64);
+	} else {
+		build_transport(transport, message);
+		crc = xr_crc_transport(&crc_tables, crc, transport,
+				       request->flags & XR_HAS_IMMEDIATE);
+	}
 	return (struct built_headers){
-		.length = (void *)transport - packet + xr_transport_length(opcode),
-		.icrc_term =
-			xr_icrc_header_term(&crc_tables, crc, xr_padded(message->request->length)),
+		.length = (void *)transport - packet + xr_request_prefix(request),
+		.icrc_term = xr_icrc_header_term(&crc_tables, crc, rest),
 	};
 }
 

@@ -58,22 +58,25 @@ static __noinline void capture_train(struct __sk_buff *skb, __u32 segment)
 	bpf_loop(cut->count, capture_next, &skb, 0);
 }
 
-XR_INLINE struct xr_qp *sender_of(const struct xr_transport *transport)
+/* NULL for a connection's packet in RoCE v1, which has no trains to keep in order with. */
+XR_INLINE struct xr_qp *sender_of(const struct udphdr *udp, const struct xr_transport *transport,
+				  const void *end)
 {
-	return find_qp(bpf_ntohl(transport->deth.source_qpn));
+	if (xr_opcode_service(transport->bth.opcode) != XR_SERVICE_UD)
+		return udp ? element_at(&xr_qps, xr_qp_index(bpf_ntohs(udp->source))) : NULL;
+	return (void *)(transport + 1) <= end ? find_qp(bpf_ntohl(transport->deth.source_qpn))
+					      : NULL;
 }
 
-/* Going straight to the other end is faster, but would pass clones that wait in the veth's queue.
- */
-XR_INLINE bool may_pass(const struct xr_transport *transport)
+/* Going straight to the other end is faster, but would pass clones that wait in its queue. */
+XR_INLINE bool may_pass(struct xr_qp *qp, const struct xr_bth *bth)
 {
-	struct xr_qp *qp = sender_of(transport);
 	bool none_wait;
 
 	if (!qp)
 		return true;
 	none_wait = qp->hop_entered == XR_READ_ONCE(qp->hop_left);
-	qp->hop_entered = bpf_ntohl(transport->bth.psn);
+	qp->hop_entered = bpf_ntohl(bth->psn);
 	return none_wait;
 }
 
@@ -88,11 +91,12 @@ int xr_board(struct __sk_buff *skb)
 	struct xr_counters *counters = element_at(&xr_counters, 0);
 	const struct xr_port *port = element_at(&xr_port, 0);
 	const struct xr_transport *transport = (void *)(udp + 1);
+	const void *end = (void *)(long)skb->data_end;
 	__u32 count, payload;
 	struct stamp stamp;
 	bool passes;
 
-	if (!counters || !port || (void *)(transport + 1) > (void *)(long)skb->data_end)
+	if (!counters || !port || (void *)(&transport->bth + 1) > end)
 		return TC_ACT_SHOT;
 	stamp = *stamp_in(udp);
 	udp->dest = bpf_htons(XR_UDP_PORT);
@@ -103,7 +107,7 @@ int xr_board(struct __sk_buff *skb)
 		count_drop(counters, NULL, XR_DROP_bad_doorbell);
 		return TC_ACT_SHOT;
 	}
-	passes = may_pass(transport);
+	passes = may_pass(sender_of(udp, transport, end), &transport->bth);
 	if (stamp.vlan_control != XR_NO_VLAN &&
 	    bpf_skb_vlan_push(skb, bpf_htons(ETH_P_8021Q), stamp.vlan_control)) {
 		count_drops(counters, NULL, XR_DROP_tx_link_down, count);
@@ -124,14 +128,16 @@ int xr_depart(struct __sk_buff *skb)
 	const struct xr_port *port = element_at(&xr_port, 0);
 	void *end = (void *)(long)skb->data_end;
 	const struct xr_transport *transport;
+	const struct udphdr *udp;
 	struct envelope envelope;
-	struct xr_qp *qp;
+	struct xr_qp *qp = NULL;
 
 	if (!port || open_envelope((void *)(long)skb->data, end, &envelope) == ENVELOPE_FOREIGN)
 		return TC_ACT_SHOT;
-	transport = envelope.network + xr_network_header_length(envelope.framing) +
-		    (envelope.framing == XR_FRAMING_ROCE_V1 ? 0 : sizeof(struct udphdr));
-	qp = (void *)(transport + 1) <= end ? sender_of(transport) : NULL;
+	udp = envelope.network + xr_network_header_length(envelope.framing);
+	transport = (void *)(envelope.framing == XR_FRAMING_ROCE_V1 ? udp : udp + 1);
+	if ((void *)(udp + 1) <= end && (void *)(&transport->bth + 1) <= end)
+		qp = sender_of(envelope.framing == XR_FRAMING_ROCE_V1 ? NULL : udp, transport, end);
 	if (qp)
 		XR_WRITE_ONCE(qp->hop_left, bpf_ntohl(transport->bth.psn));
 	/* Or the NIC's queue would be chosen by the hop's, and not by the flow. */

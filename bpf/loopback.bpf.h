@@ -38,13 +38,15 @@ XR_INLINE void describe(const struct sender *sender, const struct run *run, cons
 
 	datagram->qkey = request->qkey;
 	datagram->pkey = run->pkey;
+	datagram->service = request->flags & XR_CONNECTED ? request->service : XR_SERVICE_UD;
 	slot->qpn = request->dest_qpn;
 	slot->source_qpn = request->qpn;
 	slot->sl = vlan_priority(&message);
 	slot->immediate = request->flags & XR_HAS_IMMEDIATE ? request->immediate : 0;
 	slot->slid = slot->dlid_path_bits = 0;
 	slot->length = request->length;
-	slot->flags = (request->flags & (XR_HAS_IMMEDIATE | XR_SOLICITED)) | XR_HAS_GRH;
+	slot->flags =
+		(request->flags & (XR_HAS_IMMEDIATE | XR_SOLICITED | XR_CONNECTED)) | XR_HAS_GRH;
 	if (message.framing == XR_FRAMING_IPV4)
 		build_ipv4(ipv4_in_grh(&slot->grh), &message);
 	else
@@ -78,45 +80,64 @@ XR_INLINE void copy_payload(__u8 *to, __u8 *from, __u64 length, const __u64 most
 }
 
 /*
- * Builds, for the capture alone, the packet that the request being checked would have been.
- * Global, so that the verifier walks it once and not for each way to get here.
+ * These two build, for the capture alone, the packet that the request being checked would have
+ * been. Global, so that the verifier walks each once; and apart, as all frames of a call share 512
+ * bytes of stack.
  */
-__noinline int capture_looped_back(__u32 psn, enum xr_drop drop)
+__noinline int build_captured_headers(struct packet_copy *copy, struct batch *batch, __u32 psn)
 {
-	struct packet_copy *copy = element_at(&xr_packet_copy, 0);
-	struct batch *batch = element_at(&xr_batch, 0);
-	struct built_headers headers;
-	struct xr_send_ring *ring;
 	struct message message;
 	const struct run *run;
 	const struct xr_ah *ah;
-	__u32 length, padded;
-	bool infiniband;
-	__u8 *payload;
 
 	if (!copy || !batch)
+		return false;
+	run = wire_run(batch, batch->wire_runs);
+	ah = element_at(&xr_ahs, run->request.ah);
+	if (!ah)
+		return false;
+	message = local_message(batch, run, ah);
+	message.psn = psn;
+	batch->last.built = message.framing >= XR_FRAMING_IB_GLOBAL
+				    ? build_infiniband_headers(copy->record.packet, &message)
+				    : build_roce_headers(copy->record.packet, &message);
+	return true;
+}
+
+__noinline int capture_with_payload(struct packet_copy *copy, struct batch *batch, __u32 trailer,
+				    enum xr_drop drop)
+{
+	struct xr_send_ring *ring = batch ? send_ring_of(batch->origin.context) : NULL;
+	__u32 headers, length, padded;
+	const struct run *run;
+	__u8 *payload;
+
+	if (!copy || !ring)
 		return 0;
 	run = wire_run(batch, batch->wire_runs);
-	ring = send_ring_of(batch->origin.context);
-	ah = element_at(&xr_ahs, run->request.ah);
-	if (!ring || !ah)
-		return 0;
-	message = local_message(batch, run, ah);
-	infiniband = message.framing >= XR_FRAMING_IB_GLOBAL;
+	headers = batch->last.built.length;
 	length = run->request.length;
 	padded = xr_padded(length);
-	message.psn = psn;
-	headers = infiniband ? build_infiniband_headers(copy->record.packet, &message)
-			     : build_roce_headers(copy->record.packet, &message);
-	payload = &copy->record.packet[at_most(headers.length, XR_HEADER_ALLOWANCE)];
-	copy_payload(payload, payload_at(ring, run->request.payload_line), length, XR_MAX_PAYLOAD);
+	payload = &copy->record.packet[at_most(headers, XR_HEADER_ALLOWANCE)];
+	copy_payload(payload, lines_of(ring, &run->request), length, XR_LONGEST_PACKET);
 	/* The pad, and the VCRC of a link that is not there. */
-	*(xr_word_t *)&payload[at_most(length, XR_MAX_PAYLOAD)] = 0;
-	*(xr_word_t *)&payload[at_most(padded, XR_MAX_PAYLOAD)] =
-		headers.icrc_term ^ crc_of_copy(copy, 0, headers.length, padded);
-	capture_copy(copy, headers.length + padded + XR_ICRC_LEN + (infiniband ? XR_VCRC_LEN : 0),
-		     XR_LOOPED_BACK, drop);
+	*(xr_word_t *)&payload[at_most(length, XR_LONGEST_PACKET)] = 0;
+	*(xr_word_t *)&payload[at_most(padded, XR_LONGEST_PACKET)] =
+		batch->last.built.icrc_term ^ crc_of_copy(copy, 0, headers, padded);
+	if (run->request.flags & XR_CONNECTED)
+		seal_bth(payload, bth_address(&run->request, run->pkey), run->request.service);
+	capture_copy(copy, headers + padded + trailer, XR_LOOPED_BACK, drop);
 	return 0;
+}
+
+XR_INLINE void capture_looped_back(const struct sender *sender, __u32 psn, enum xr_drop drop)
+{
+	struct packet_copy *copy = element_at(&xr_packet_copy, 0);
+
+	if (build_captured_headers(copy, sender->batch, psn))
+		capture_with_payload(
+			copy, sender->batch,
+			XR_ICRC_LEN + (sender->port->config.infiniband ? XR_VCRC_LEN : 0), drop);
 }
 
 /*
@@ -162,6 +183,7 @@ XR_INLINE enum xr_drop admit_run(const struct sender *sender, const struct run *
 	local->slot.repeats = local->admission.count - 1;
 	local->payload_line = run->request.payload_line;
 	local->first = run->first;
+	local->headers = xr_request_headers(&run->request);
 	local->by_reference = run->request.flags & XR_BY_REFERENCE;
 	local->slots = local->lines = 0;
 	if (claiming->admission.context != local->admission.context) {
@@ -187,7 +209,7 @@ XR_INLINE void loop_back(const struct sender *sender, const struct run *run, str
 	else
 		count_drops(sender->counters, qp, drop, run->count);
 	if (sender->batch->capturing)
-		capture_looped_back(qp->psn, drop);
+		capture_looped_back(sender, qp->psn, drop);
 }
 
 /* Small, and in its caller's frame: on Linux 6.1 and 6.12 all frames share 512 bytes of stack. */
@@ -258,12 +280,11 @@ static long fill_run(__u32 index, struct filling *filling)
 	publish(&filling->claim, &run->slot, lines);
 	notify(&run->admission, &run->slot);
 	sender->counters->traffic.loopback_messages += count;
-	sender->counters->traffic.loopback_bytes += count * run->slot.length;
+	sender->counters->traffic.loopback_bytes += count * (run->slot.length - run->headers);
 	return 0;
 }
 
-/* Delivers what the batch has admitted. Not inlined: Linux 6.1 has no stack to spare in its caller.
- */
+/* Delivers what the batch has admitted. Not inlined, to keep its stack from its caller's. */
 static __noinline void fill_rings(const struct sender *sender)
 {
 	struct filling filling = { .sender = sender };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Receiving, in XDP and tc alike: takes UD packets for our addresses and queue pairs. */
+/* Receiving, in XDP and tc alike: takes packets for our addresses and queue pairs. */
 #ifndef XROCE_BPF_RECEIVE_H
 #define XROCE_BPF_RECEIVE_H
 
@@ -84,6 +84,38 @@ XR_INLINE bool qpn_is_ours(const struct packet *packet, __u32 qpn, __u32 bth_off
 	return slot->qpn;
 }
 
+/* XR_NO_DROP if a QP may want it. The library answers an operation that it does not know. */
+XR_INLINE int check_opcode(const struct packet *packet, __u8 opcode, __u32 qpn)
+{
+	const struct xr_qp *qp;
+
+	if (opcode == XR_OPCODE_SEND || opcode == XR_OPCODE_SEND_IMMEDIATE)
+		return XR_NO_DROP;
+	qp = packet->group ? NULL : find_qp(qpn);
+	if (opcode == XR_OPCODE_CNP)
+		return qp && qp->type == XR_QP_RC ? XR_NO_DROP : CONGESTION_NOTICE;
+	if (!qp)
+		return packet->group ? XR_DROP_bad_opcode : FOR_THE_KERNEL;
+	return xr_opcode_service(opcode) <= XR_SERVICE_UC ? XR_NO_DROP : XR_DROP_bad_opcode;
+}
+
+XR_INLINE bool parse_deth(struct datagram *datagram, const struct xr_transport *transport,
+			  const void *end)
+{
+	const bool immediate = xr_opcode_has(transport->bth.opcode, XR_OP_IMMEDIATE);
+	struct xr_slot *slot = &datagram->slot;
+
+	/* A packet without an immediate has at least its ICRC in that place. */
+	if ((void *)(transport + 1) > end)
+		return false;
+	datagram->qkey = bpf_ntohl(transport->deth.qkey);
+	slot->source_qpn = bpf_ntohl(transport->deth.source_qpn);
+	slot->immediate = immediate ? transport->immediate : 0;
+	slot->flags = XR_HAS_GRH | XR_HAS_CRC | (immediate ? XR_HAS_IMMEDIATE : 0) |
+		      (transport->bth.flags & XR_BTH_SOLICITED ? XR_SOLICITED : 0);
+	return true;
+}
+
 /* length runs from the BTH through the ICRC, or is 0 if the network headers are unsound. */
 XR_INLINE int parse_transport(struct packet *packet, const struct envelope *envelope,
 			      const void *after_network, const struct xr_transport *transport,
@@ -93,8 +125,8 @@ XR_INLINE int parse_transport(struct packet *packet, const struct envelope *enve
 	struct datagram *datagram = &packet->receiver->datagram;
 	struct xr_slot *slot = &datagram->slot;
 	__u32 headers, pad;
-	bool immediate;
 	__u8 opcode;
+	int outcome;
 
 	if ((void *)(&transport->bth + 1) > end)
 		return XR_DROP_malformed;
@@ -102,16 +134,17 @@ XR_INLINE int parse_transport(struct packet *packet, const struct envelope *enve
 	if (!qpn_is_ours(packet, slot->qpn, distance(data, transport)))
 		return packet->group ? NOT_OURS : FOR_THE_KERNEL;
 	opcode = transport->bth.opcode;
-	if (xr_opcode_has(opcode, XR_OP_CONGESTION))
-		return CONGESTION_NOTICE;
-	if (!xr_opcode_has(opcode, XR_OP_DETH))
-		return packet->group || find_qp(slot->qpn) ? XR_DROP_bad_opcode : FOR_THE_KERNEL;
+	outcome = check_opcode(packet, opcode, slot->qpn);
+	if (outcome != XR_NO_DROP)
+		return outcome;
 
-	/* A packet without an immediate has at least its ICRC in that place. */
-	immediate = xr_opcode_has(opcode, XR_OP_IMMEDIATE);
+	datagram->service = xr_opcode_service(opcode);
+	slot->flags = XR_HAS_GRH | XR_HAS_CRC | XR_CONNECTED;
+	if (datagram->service == XR_SERVICE_UD && !parse_deth(datagram, transport, end))
+		return XR_DROP_malformed;
 	headers = xr_transport_length(opcode);
 	pad = xr_bth_pad(&transport->bth);
-	if ((void *)(transport + 1) > end || length < headers + pad + XR_ICRC_LEN || length % 4 ||
+	if (length < headers + pad + XR_ICRC_LEN || length % 4 ||
 	    !frame_holds(packet->frame,
 			 distance(data, transport) + packet->receiver->skipped + length))
 		return XR_DROP_malformed;
@@ -126,15 +159,10 @@ XR_INLINE int parse_transport(struct packet *packet, const struct envelope *enve
 	datagram->rest_offset = distance(data, after_network) + sizeof(datagram->first_word) +
 				packet->receiver->skipped;
 	datagram->pkey = bpf_ntohs(transport->bth.pkey);
-	datagram->qkey = bpf_ntohl(transport->deth.qkey);
-	slot->source_qpn = bpf_ntohl(transport->deth.source_qpn);
-	slot->immediate = immediate ? transport->immediate : 0;
 	slot->length = length;
 	slot->repeats = 0;
 	slot->payload_offset = headers;
 	slot->overhead = headers + pad + XR_ICRC_LEN;
-	slot->flags = XR_HAS_GRH | XR_HAS_CRC | (immediate ? XR_HAS_IMMEDIATE : 0) |
-		      (transport->bth.flags & XR_BTH_SOLICITED ? XR_SOLICITED : 0);
 	return XR_NO_DROP;
 }
 
@@ -222,6 +250,10 @@ XR_INLINE enum xr_drop deliver_frame(struct packet *packet)
 			XR_MAX_STORED - word);
 	publish(&claim, &datagram->slot, xr_lines(bytes));
 	notify(&admission, &datagram->slot);
+	if (datagram->service == XR_SERVICE_CNP) {
+		packet->counters->traffic.rx_cnps += admission.count;
+		return XR_NO_DROP;
+	}
 	packet->counters->traffic.rx_messages += admission.count;
 	packet->counters->traffic.rx_bytes += (__u64)admission.count * datagram->slot.length;
 	return XR_NO_DROP;

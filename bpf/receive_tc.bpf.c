@@ -28,15 +28,16 @@ struct walk {
 PER_CPU(xr_walk, struct walk);
 
 /*
- * How many packets from the current one on have its headers, but for the PSN and the immediate.
- * None may reach the ring before that is known, as it could be another user's.
+ * How many packets from the current one on have its headers, but for the PSN and what follows a
+ * DETH or a connection's BTH. None may reach the ring before that is known, as it could be another
+ * user's.
  */
 __noinline int count_alike(struct __sk_buff *skb)
 {
 	struct walk *walk = element_at(&xr_walk, 0);
 	struct cut *cut = element_at(&xr_cut, 0);
 	__u32 count, limit, segment, offset;
-	__u64 bth, deth, at = 0;
+	__u64 bth, deth, deth_mask, at = 0;
 
 	if (!walk || !cut)
 		return 1;
@@ -46,6 +47,7 @@ __noinline int count_alike(struct __sk_buff *skb)
 		       (XR_MAX_STORED - XR_UDP_HEADER_LEN) / segment);
 	bth = *(xr_word_t *)cut_transport(cut);
 	deth = *(xr_word_t *)&((struct xr_transport *)cut_transport(cut))->deth;
+	deth_mask = xr_opcode_service(bth) == XR_SERVICE_UD ? ~0ULL : 0;
 	if (limit < 2 || (segment <= SHORT_SEGMENT &&
 			  !load_up_to(skb, offset, walk->window, limit * segment, XR_MAX_STORED)))
 		return 1;
@@ -59,7 +61,7 @@ __noinline int count_alike(struct __sk_buff *skb)
 		else if (bpf_skb_load_bytes(skb, offset, walk->window, sizeof(*next)))
 			break;
 		next = (void *)&walk->window[at % XR_MAX_STORED];
-		if ((*(xr_word_t *)next ^ bth) | (*(xr_word_t *)&next->deth ^ deth))
+		if ((*(xr_word_t *)next ^ bth) | ((*(xr_word_t *)&next->deth ^ deth) & deth_mask))
 			break;
 	}
 	return count;

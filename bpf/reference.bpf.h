@@ -49,8 +49,8 @@ XR_INLINE __u64 void_mark_of(const struct xr_qp *qp)
 }
 
 /*
- * For the request being checked. A void slot takes room and no credit, so a QP gets no more of them
- * until it shows signs of life. Global, to keep its stack from its caller's.
+ * For the request being checked. A void slot takes room and no credit, so a UD QP gets no more of
+ * them until it shows signs of life. Global, to keep its stack from its caller's.
  */
 __noinline int may_read_reference(void)
 {
@@ -73,11 +73,15 @@ __noinline int may_read_reference(void)
 
 XR_INLINE bool read_references(__u8 *to, struct xr_send_ring *ring, const struct local_run *run)
 {
-	const __u64 address = *(const xr_word_t *)payload_at(ring, run->payload_line);
+	const __u64 headers = at_most(run->headers, XR_LONGEST_TRANSPORT);
+	const __u8 *line = payload_at(ring, run->payload_line);
 
+	if (headers)
+		copy_words(to, line, XR_LONGEST_TRANSPORT);
 	return reads_user_memory &&
-	       !bpf_probe_read_user(to, at_most(xr_slot_total(&run->slot), XR_MAX_STORED),
-				    (void *)address);
+	       !bpf_probe_read_user(to + headers,
+				    at_most(xr_slot_total(&run->slot) - headers, XR_MAX_STORED),
+				    *(void **)&line[XR_REFERENCE_OFFSET]);
 }
 
 /* Undoes the sending of a run whose slot has been claimed, and leaves it for no QP. */
@@ -91,7 +95,7 @@ __noinline int make_void(struct xr_send_ring *ring, struct local_run *run)
 	to = find_qp(run->slot.qpn);
 	if (from)
 		count_sent(from, -run->admission.count);
-	if (to)
+	if (to && !run->admission.connected)
 		to->void_mark = void_mark_of(to);
 	withdraw(&run->admission, to);
 	run->slot.qpn = 0;

@@ -3,7 +3,7 @@
 #ifndef XROCE_BPF_REQUEST_H
 #define XROCE_BPF_REQUEST_H
 
-#include "state.bpf.h"
+#include "connected.bpf.h"
 
 struct origin {
 	struct xr_gid_entry source; /* the last one looked up */
@@ -22,10 +22,22 @@ XR_INLINE __u8 *payload_at(struct xr_send_ring *ring, __u64 line)
 	return &ring->payload[line * XR_CACHE_LINE % XR_SEND_BYTES];
 }
 
+XR_INLINE __u8 *lines_of(struct xr_send_ring *ring, const struct xr_request *request)
+{
+	return payload_at(ring, XR_READ_ONCE(request->payload_line));
+}
+
+/* Of a request with XR_CONNECTED, as the library wrote it. */
+XR_INLINE const struct xr_bth *bth_of(struct xr_send_ring *ring, __u32 index)
+{
+	return (void *)lines_of(ring, request_at(ring, index));
+}
+
 /* One sender per context is the library's business; two would only garble their own PSNs. */
 XR_INLINE void count_sent(struct xr_qp *qp, __s32 count)
 {
-	qp->psn = (qp->psn + count) & XR_24_BITS;
+	if (qp->type == XR_QP_UD)
+		qp->psn = (qp->psn + count) & XR_24_BITS;
 	qp->tx_messages += count;
 }
 
@@ -79,23 +91,53 @@ XR_INLINE bool find_source(struct origin *origin, const struct xr_ah *ah)
 	return origin->source_id == ah->source_id;
 }
 
+XR_INLINE enum xr_send_status check_datagram_request(const struct xr_port *port,
+						     struct xr_request *request,
+						     const struct xr_qp *qp)
+{
+	if (qp->state != XR_QP_RTS || qp->type != XR_QP_UD)
+		return XR_SEND_REFUSED;
+	if (request->length > XR_MIN(port->mtu, XR_MAX_PAYLOAD))
+		return XR_SEND_TOO_LONG;
+	request->dest_qpn &= XR_24_BITS;
+	request->qkey = xr_qkey_to_send(request->qkey, qp->qkey);
+	return XR_SEND_PENDING;
+}
+
+XR_INLINE bool is_bundle(const struct xr_port *port, const struct xr_request *request)
+{
+	return request->length > XR_MIN(port->mtu, XR_MAX_PAYLOAD) + XR_TRANSPORT_BESIDE_PAYLOAD;
+}
+
+/* In any state while it has a peer: it answers from RTR on, and says why it fails. */
+XR_INLINE enum xr_send_status check_connected_request(struct xr_request *request,
+						      const struct xr_qp *qp)
+{
+	if (!qp->connection.is_made || request->ah != qp->connection.ah ||
+	    request->headers < sizeof(struct xr_bth) || request->headers > XR_LONGEST_TRANSPORT ||
+	    request->headers > request->length)
+		return XR_SEND_REFUSED;
+	if (request->length > XR_LONGEST_BUNDLE)
+		return XR_SEND_TOO_LONG;
+	request->flags &= ~(XR_HAS_IMMEDIATE | XR_SOLICITED);
+	request->dest_qpn = qp->connection.peer_qpn;
+	request->service = xr_service_of(qp->type);
+	return XR_SEND_PENDING;
+}
+
 /*
  * For a copy of a request, with its own QP and handle. If it may go, it stays XR_SEND_PENDING, has
- * the values to send, and origin has its source.
+ * the values to send, and origin has its source. It may yet be a bundle.
  */
 XR_INLINE enum xr_send_status check_request(const struct xr_port *port, struct origin *origin,
 					    struct xr_request *request, const struct xr_qp *qp,
 					    const struct xr_ah *ah)
 {
-	if (qp->state != XR_QP_RTS)
-		return XR_SEND_REFUSED;
-	if (request->length > XR_MIN(port->mtu, XR_MAX_PAYLOAD))
-		return XR_SEND_TOO_LONG;
-	if (!find_source(origin, ah))
-		return XR_SEND_NO_SOURCE;
-	request->dest_qpn &= XR_24_BITS;
-	request->qkey = xr_qkey_to_send(request->qkey, qp->qkey);
-	return XR_SEND_PENDING;
+	const enum xr_send_status status = request->flags & XR_CONNECTED
+						   ? check_connected_request(request, qp)
+						   : check_datagram_request(port, request, qp);
+
+	return status == XR_SEND_PENDING && !find_source(origin, ah) ? XR_SEND_NO_SOURCE : status;
 }
 
 #endif

@@ -115,7 +115,8 @@ XR_INLINE long stage(const struct sender *sender, struct run *run, struct xr_qp 
 		stop_at(sender, run, XR_SEND_NEEDS_CRC);
 		return END_BATCH;
 	}
-	if (xr_doorbell_length(length) > batch->doorbell_length)
+	if (xr_doorbell_length(length) > batch->doorbell_length ||
+	    is_bundle(sender->port, &run->request))
 		return refuse(sender, run, qp, XR_SEND_TOO_LONG);
 	batch->frames_wait = batch->frames >= batch->fan_out;
 	if (batch->frames_wait)
@@ -143,6 +144,8 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 			stop_at(sender, run, XR_SEND_REFUSED);
 			return END_BATCH;
 		}
+		if (batch->capturing && is_bundle(sender->port, &run->request))
+			return refuse(sender, run, qp, XR_SEND_TOO_LONG);
 		if (run->request.flags & XR_BY_REFERENCE && !may_read_reference()) {
 			stop_at(sender, run, XR_SEND_NEEDS_COPY);
 			return END_BATCH;
@@ -152,8 +155,13 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 			 XR_SEND_DONE);
 		loop_back(sender, run, qp, ah);
 		count_sent(qp, run->count);
+		if (run->request.flags & XR_CONNECTED)
+			note_psn(qp, bth_of(sender->ring, batch->next - 1));
 		return NEXT_REQUEST;
 	}
+	/* Its handle's number may have gone to one for a group. */
+	if (route == XR_ROUTE_MULTICAST && run->request.flags & XR_CONNECTED)
+		return refuse(sender, run, qp, XR_SEND_REFUSED);
 	run->request.flags &= ~XR_BY_REFERENCE;
 	if (route == XR_ROUTE_MULTICAST && !(run->request.flags & XR_LOCAL_COPIES_MADE)) {
 		if (batch->copies >= COPY_BUDGET)
@@ -166,7 +174,7 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 	if (batch->outcome == XR_DROP_no_qp)
 		count_drop(sender->counters, qp, XR_DROP_no_qp);
 	if (batch->capturing)
-		capture_looped_back(qp->psn, batch->outcome);
+		capture_looped_back(sender, qp->psn, batch->outcome);
 	return finish_one(sender, run, qp);
 }
 
@@ -248,6 +256,7 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 	batch->capturing = port->capturing;
 	batch->offers_references = offers_references(port, context);
 	answer->offers |= batch->offers_references ? XR_OFFERS_REFERENCES : 0;
+	answer->offers |= batch->capturing ? 0 : XR_OFFERS_BUNDLES;
 	batch->frames_wait = batch->writer_proven = batch->reference_failed = false;
 	batch->longest = XR_HEADER_ALLOWANCE;
 	batch->frames = batch->wire_bytes = 0;
@@ -273,14 +282,29 @@ XR_INLINE int send_batch(struct xdp_md *frame, struct sender *sender, struct xr_
 	return bpf_redirect_map(fan_out, 0, BPF_F_BROADCAST);
 }
 
+XR_INLINE void add_events(__u32 index, __u64 event, __u64 count)
+{
+	__u64 *events = element_at(&xr_events, index);
+
+	if (events)
+		__sync_fetch_and_add(&events[at_most(event, XR_EVENT_COUNT - 1)], count);
+}
+
 /* A program can charge only its own QPs, and only with what the library can find. */
-XR_INLINE bool count_library_drop(const struct sender *sender, const struct xr_doorbell *doorbell)
+XR_INLINE bool count_for_library(const struct sender *sender, const struct xr_doorbell *doorbell)
 {
 	struct xr_qp *qp = own_qp(&sender->batch->origin, doorbell->qpn);
 	__u32 drop = doorbell->drop;
 
-	if (!qp || (drop != XR_DROP_bad_icrc && drop != XR_DROP_short_buffer &&
-		    drop != XR_DROP_no_receive && drop != XR_DROP_qp_state))
+	if (qp && doorbell->operation == XR_DOORBELL_COUNT_EVENT && qp->type != XR_QP_UD &&
+	    doorbell->event < XR_EVENT_COUNT) {
+		add_events(xr_qp_index(doorbell->qpn), doorbell->event, doorbell->events);
+		add_events(XR_PORT_EVENTS, doorbell->event, doorbell->events);
+		return true;
+	}
+	if (!qp || doorbell->operation != XR_DOORBELL_COUNT_DROP ||
+	    (drop != XR_DROP_bad_icrc && drop != XR_DROP_short_buffer &&
+	     drop != XR_DROP_no_receive && drop != XR_DROP_qp_state && drop != XR_DROP_malformed))
 		return false;
 	count_drop(sender->counters, qp, drop);
 	return true;
@@ -298,29 +322,33 @@ int xr_doorbell(struct xdp_md *frame)
 		.ring = send_ring_of(owner),
 		.batch = element_at(&xr_batch, 0),
 	};
-	struct xr_doorbell_answer answer = { .heard = true };
-	struct xr_doorbell doorbell = {};
+	struct xr_doorbell_answer *answer;
+	struct xr_doorbell *doorbell;
 	int verdict = XDP_DROP;
 
 	hold_state();
 	if (!context || !sender.port || !sender.counters || !sender.ring || !sender.batch ||
 	    context->tap_ifindex != tap || sender.port->header.unloaded)
 		return XDP_DROP;
+	answer = &sender.batch->answer;
+	doorbell = &sender.batch->doorbell;
+	doorbell->version = 0;
 	if ((void *)(written + 1) <= (void *)(long)frame->data_end)
-		doorbell = *written;
+		*doorbell = *written;
 	identify(&sender.batch->origin, tap);
 	sender.batch->wire_runs = sender.batch->built_runs = sender.batch->built_frames = 0;
-	answer.generic = sender.port->send_mode == XR_MODE_GENERIC;
-	answer.offers = sender.port->trains ? XR_OFFERS_TRAINS : 0;
+	*answer = (struct xr_doorbell_answer){
+		.heard = true,
+		.generic = sender.port->send_mode == XR_MODE_GENERIC,
+		.offers = sender.port->trains ? XR_OFFERS_TRAINS : 0,
+	};
 
-	if (doorbell.version == XR_RING_VERSION && doorbell.operation < XR_DOORBELL_COUNT_DROP &&
-	    doorbell.first <= doorbell.end && doorbell.end <= XR_BATCH)
-		verdict = send_batch(frame, &sender, context, &doorbell, &answer);
-	else if (doorbell.version != XR_RING_VERSION ||
-		 doorbell.operation != XR_DOORBELL_COUNT_DROP ||
-		 !count_library_drop(&sender, &doorbell))
+	if (doorbell->version == XR_RING_VERSION && doorbell->operation < XR_DOORBELL_COUNT_DROP &&
+	    doorbell->first <= doorbell->end && doorbell->end <= XR_BATCH)
+		verdict = send_batch(frame, &sender, context, doorbell, answer);
+	else if (doorbell->version != XR_RING_VERSION || !count_for_library(&sender, doorbell))
 		count_drop(sender.counters, NULL, XR_DROP_bad_doorbell);
-	sender.ring->answer = answer;
+	sender.ring->answer = *answer;
 	return verdict;
 }
 

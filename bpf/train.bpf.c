@@ -20,18 +20,10 @@ const volatile __u32 epoch = 0;
 struct seam {
 	__u32 pad; /* as much of it as there is */
 	__u32 icrc;
-	struct xr_transport transport;
-};
-
-/*
- * Read anew for each short packet. Kept in registers, each turn of the loop would teach the
- * verifier other bounds, and Linux 6.12 would give up.
- */
-struct layout {
-	__u32 at;
-	__u32 headers;
-	__u32 length;
-	__u32 icrc_at;
+	union {
+		struct xr_transport transport;
+		__u8 headers[XR_LONGEST_TRANSPORT];
+	};
 };
 
 struct train {
@@ -39,30 +31,32 @@ struct train {
 	struct origin origin;
 	struct xr_gid_entry untagged; /* its source */
 	struct xr_transport transport; /* of the first packet */
+	__u64 bth_address; /* of a connection's */
 	struct psn_step steps[PSN_STEPS];
 	struct seam seam;
-	volatile struct layout layout;
 	enum xr_framing framing;
 	__u32 first;
 	__u32 count;
-	__u32 icrc_term; /* of the first packet */
+	__u32 words; /* from a packet's PSN to its ICRC */
+	__u32 segment;
+	__u32 prefix;
+
+	/* Of the next packet. A connection has PSNs of its own, and this is only for the IPv4 ID.
+	 */
+	__u32 psn;
+	__u32 icrc_term;
+	__u32 at; /* its BTH, in the frame */
 	__u8 bytes[LONGEST_SHORT_TRAIN + 2 * LONGEST_SHORT_SEGMENT] XR_LINE_ALIGNED;
 };
 
 PER_CPU(xr_train_state, struct train);
 
-/* What moves on from packet to packet. */
-struct packet {
-	__u32 psn;
-	__u32 icrc_term;
-};
-
-/* Writes the transport headers of a request's packet, and returns its ICRC. */
-XR_INLINE __u32 build_packet(struct train *train, struct packet *packet, struct xr_request *request,
-			     struct xr_transport *to, __u32 words)
+/* Writes the transport headers of a UD request's packet, and returns its ICRC. */
+XR_INLINE __u32 build_packet(struct train *train, struct xr_request *request,
+			     struct xr_transport *to)
 {
-	const __be32 psn = bpf_htonl(packet->psn), immediate = XR_READ_ONCE(request->immediate);
-	__u32 icrc = packet->icrc_term ^ request->payload_crc;
+	const __be32 psn = bpf_htonl(train->psn), immediate = XR_READ_ONCE(request->immediate);
+	__u32 icrc = train->icrc_term ^ request->payload_crc;
 
 	copy_words(to, &train->transport, sizeof(*to));
 	to->bth.psn = psn;
@@ -71,105 +65,137 @@ XR_INLINE __u32 build_packet(struct train *train, struct packet *packet, struct 
 		icrc ^= crc_change(immediate ^ train->transport.immediate,
 				   xr_padded(train->request.length) / 4 + 1);
 	}
-	packet->psn = (packet->psn + 1) & XR_24_BITS;
-	packet->icrc_term ^= icrc_step(train->steps, psn ^ bpf_htonl(packet->psn), words,
-				       train->framing == XR_FRAMING_IPV4);
-	request->status = XR_SEND_DONE;
+	train->psn = (train->psn + 1) & XR_24_BITS;
+	train->icrc_term ^= icrc_step(train->steps, psn ^ bpf_htonl(train->psn), train->words,
+				      train->framing == XR_FRAMING_IPV4);
 	return icrc;
 }
 
-XR_INLINE struct packet first_packet(const struct train *train)
+/* The same for a connection's, whose headers have been copied there from its lines. */
+XR_INLINE __u32 seal_packet(struct train *train, const struct xr_request *request, void *to)
 {
-	return (struct packet){ bpf_ntohl(train->transport.bth.psn), train->icrc_term };
-}
+	const __u32 icrc = train->icrc_term ^ request->payload_crc, psn = train->psn++;
 
-XR_INLINE __u32 transport_length(const struct train *train)
-{
-	return xr_transport_length(xr_request_opcode(&train->request));
+	seal_bth(to, train->bth_address, train->request.service);
+	if (train->framing == XR_FRAMING_IPV4)
+		train->icrc_term ^=
+			icrc_step(train->steps, bpf_htons(xr_train_id(psn ^ train->psn)),
+				  train->words + WORDS_FROM_IPV4_ID_TO_PSN, false);
+	return icrc;
 }
 
 /*
- * Puts the whole train together beside the frame, which one helper call then fills. Copies go by
- * lines, and what follows overwrites their excess. These two are global, so that the verifier
- * walks each loop once.
+ * Copies go by lines, and what follows overwrites their excess. This and add_long_packet() are
+ * global, so that the verifier walks them once and not for each packet.
  */
-__noinline int build_short_packets(struct xdp_md *frame, struct xr_send_ring *ring,
-				   struct train *train)
+__noinline int add_short_packet(struct xr_send_ring *ring, struct train *train, __u32 index)
 {
-	struct packet packet;
-	__u32 words;
+	struct xr_request *request;
+	const __u8 *lines;
+	__u8 *to, *payload;
+	__u32 icrc = 0;
+	__u64 length;
 
 	if (!ring || !train)
-		return false;
-	packet = first_packet(train);
-	words = words_from_psn(&train->request);
-	train->layout.at = xr_train_header_length(train->framing);
-	train->layout.headers = transport_length(train);
-	train->layout.length = train->request.length;
-	train->layout.icrc_at = xr_request_bytes(&train->request) - XR_ICRC_LEN;
-#pragma nounroll
-	for (__u32 i = 0; i < XR_BATCH && i < train->count; i++) {
-		struct xr_request *request = request_at(ring, train->first + i);
-		const __u8 *payload = payload_at(ring, XR_READ_ONCE(request->payload_line));
-		__u8 *to = &train->bytes[at_most(train->layout.at, LONGEST_SHORT_TRAIN)];
-		const __u32 icrc = build_packet(train, &packet, request, (void *)to, words);
-		__u8 *body = to + at_most(train->layout.headers, sizeof(struct xr_transport));
-
+		return 0;
+	request = request_at(ring, index);
+	lines = lines_of(ring, request);
+	to = &train->bytes[at_most(train->at, LONGEST_SHORT_TRAIN)];
+	if (train->prefix)
+		icrc = build_packet(train, request, (void *)to);
+	payload = to + at_most(train->prefix, sizeof(struct xr_transport));
+	length = at_most(train->request.length, XR_SHORT_PAYLOAD);
 #pragma unroll
-		for (__u64 line = 0; line < XR_SHORT_PAYLOAD; line += XR_CACHE_LINE)
-			if (line < train->layout.length)
-				copy_words(body + line, payload + line, XR_CACHE_LINE);
-		*(__u32 *)(body + at_most(train->layout.length, XR_SHORT_PAYLOAD)) = 0;
-		*(__u32 *)(to + at_most(train->layout.icrc_at, LONGEST_SHORT_SEGMENT)) = icrc;
-		train->layout.at += train->layout.icrc_at + XR_ICRC_LEN;
-	}
-	return !bpf_xdp_store_bytes(frame, 0, train->bytes,
-				    at_most(train->layout.at - 1, LONGEST_SHORT_TRAIN - 1) + 1);
+	for (__u64 line = 0; line < XR_SHORT_PAYLOAD; line += XR_CACHE_LINE)
+		if (line < length)
+			copy_words(payload + line, lines + line, XR_CACHE_LINE);
+	*(__u32 *)(payload + length) = 0;
+	if (!train->prefix)
+		icrc = seal_packet(train, request, to);
+	*(__u32 *)(to + at_most(train->segment - XR_ICRC_LEN, LONGEST_SHORT_SEGMENT)) = icrc;
+	train->at += train->segment;
+	request->status = XR_SEND_DONE;
+	return 0;
 }
 
-/* Stores the seam from its pad on, as far as that many bytes of its transport headers. */
-XR_INLINE bool store_seam(struct xdp_md *frame, struct train *train, __u32 next_packet,
-			  __u64 headers)
+/* Puts the whole train together beside the frame, which one helper call then fills. */
+XR_INLINE bool build_short_packets(struct xdp_md *frame, struct xr_send_ring *ring,
+				   struct train *train)
+{
+#pragma nounroll
+	for (__u32 i = 0; i < XR_BATCH && i < train->count; i++)
+		add_short_packet(ring, train, train->first + i);
+	return !bpf_xdp_store_bytes(frame, 0, train->bytes,
+				    at_most(train->at - 1, LONGEST_SHORT_TRAIN - 1) + 1);
+}
+
+/* Stores the seam before the next packet, as far as that many bytes of its transport headers. */
+XR_INLINE bool store_seam(struct xdp_md *frame, struct train *train, __u64 headers)
 {
 	const __u64 pad = xr_pad_length(train->request.length);
 
 	return !bpf_xdp_store_bytes(
-		frame, next_packet - XR_ICRC_LEN - pad,
+		frame, train->at - XR_ICRC_LEN - pad,
 		(__u8 *)&train->seam +
 			at_most(sizeof(train->seam.pad) - pad, sizeof(train->seam.pad)),
 		at_most(pad + XR_ICRC_LEN + headers - 1, sizeof(train->seam) - 1) + 1);
 }
 
-/* The payloads are in the frame, and one helper call for each fills the gap that follows it. */
-__noinline int build_long_packets(struct xdp_md *frame, struct xr_send_ring *ring,
-				  struct train *train)
+/* Its payload is in the frame, and one helper call fills the gap before that. */
+__noinline int add_long_packet(struct xdp_md *frame, struct xr_send_ring *ring, struct train *train,
+			       __u32 index)
 {
-	__u32 at, segment, words, icrc;
-	struct packet packet;
+	struct xr_request *request;
+	__u32 icrc, headers;
 	bool stored;
 
 	if (!ring || !train)
 		return false;
-	packet = first_packet(train);
-	words = words_from_psn(&train->request);
-	segment = xr_request_bytes(&train->request);
-	at = xr_train_header_length(train->framing);
-	stored = !bpf_xdp_store_bytes(
-		frame, 0, train->bytes,
-		at_most(at + transport_length(train) - 1, XR_HEADER_ALLOWANCE - 1) + 1);
-	/* The first packet's headers are those just stored, whatever its request says by now. */
-	icrc = build_packet(train, &packet, &train->request, &train->seam.transport, words);
-	request_at(ring, train->first)->status = XR_SEND_DONE;
-#pragma nounroll
-	for (__u32 i = 1; stored && i < XR_BATCH && i < train->count; i++) {
-		at += segment;
-		train->seam.icrc = icrc;
-		icrc = build_packet(train, &packet, request_at(ring, train->first + i),
-				    &train->seam.transport, words);
-		stored = store_seam(frame, train, at, transport_length(train));
+	request = request_at(ring, index);
+	if (train->prefix) {
+		icrc = build_packet(train, request, &train->seam.transport);
+	} else {
+		copy_words(train->seam.headers, lines_of(ring, request),
+			   sizeof(train->seam.headers));
+		icrc = seal_packet(train, request, train->seam.headers);
+	}
+	headers = train->prefix + xr_request_headers(&train->request);
+	if (index == train->first) {
+		copy_words(&train->bytes[at_most(train->at, XR_HEADER_ALLOWANCE)],
+			   train->seam.headers, sizeof(train->seam.headers));
+		stored = !bpf_xdp_store_bytes(
+			frame, 0, train->bytes,
+			at_most(train->at + headers - 1, 2 * XR_HEADER_ALLOWANCE) + 1);
+	} else {
+		stored = store_seam(frame, train, headers);
 	}
 	train->seam.icrc = icrc;
-	return stored && store_seam(frame, train, at + segment, 0);
+	train->at += train->segment;
+	request->status = XR_SEND_DONE;
+	return stored;
+}
+
+XR_INLINE bool build_long_packets(struct xdp_md *frame, struct xr_send_ring *ring,
+				  struct train *train)
+{
+#pragma nounroll
+	for (__u32 i = 0; i < XR_BATCH && i < train->count; i++)
+		if (!add_long_packet(frame, ring, train, train->first + i))
+			return false;
+	return store_seam(frame, train, 0);
+}
+
+/* Global, so that the verifier walks the loops once. */
+__noinline int build_packets(struct xdp_md *frame, struct xr_send_ring *ring, struct train *train)
+{
+	if (!ring || !train)
+		return false;
+	train->words = words_from_psn(&train->request);
+	train->segment = xr_request_bytes(&train->request);
+	train->prefix = xr_request_prefix(&train->request);
+	train->at = xr_train_header_length(train->framing);
+	return train->request.length <= XR_SHORT_PAYLOAD ? build_short_packets(frame, ring, train)
+							 : build_long_packets(frame, ring, train);
 }
 
 /* Makes the first frame's IP and UDP headers those of the whole, as segmentation expects them. */
@@ -201,9 +227,8 @@ XR_INLINE struct udphdr *stretch_headers(struct train *train, __u32 udp_length)
 }
 
 static __noinline void build_headers(struct train *train, const struct xr_qp *qp,
-				     const struct xr_ah *ah)
+				     const struct xr_ah *ah, __u32 psn)
 {
-	const __u32 psn = XR_READ_ONCE(qp->psn);
 	const __u32 segment = xr_request_bytes(&train->request);
 	struct message message = {
 		.request = &train->request,
@@ -221,6 +246,8 @@ static __noinline void build_headers(struct train *train, const struct xr_qp *qp
 	train->icrc_term = build_roce_headers(train->bytes, &message).icrc_term;
 	udp = stretch_headers(train, sizeof(*udp) + train->count * segment);
 	copy_words(&train->transport, udp + 1, sizeof(train->transport));
+	train->psn = psn;
+	train->bth_address = bth_address(&train->request, message.pkey);
 	message.source = &train->origin.source;
 	*stamp_in(udp) = (struct stamp){ segment, message.source->vlan == XR_NO_VLAN
 							  ? XR_NO_VLAN
@@ -250,13 +277,16 @@ XR_INLINE bool build_train(struct xdp_md *frame, const struct xr_port *port,
 		return false;
 	}
 	length = xr_train_header_length(train->framing) + train->count * xr_request_bytes(request);
-	if (length > XR_LONGEST_TRAIN || length != frame_size(frame))
+	if (length > XR_LONGEST_TRAIN || length != frame_size(frame) || is_bundle(port, request))
 		return false;
 
-	build_headers(train, qp, ah);
-	if (!(request->length <= XR_SHORT_PAYLOAD ? build_short_packets(frame, ring, train)
-						  : build_long_packets(frame, ring, train)))
+	build_headers(train, qp, ah,
+		      request->flags & XR_CONNECTED ? bpf_ntohl(bth_of(ring, train->first)->psn)
+						    : XR_READ_ONCE(qp->psn));
+	if (!build_packets(frame, ring, train))
 		return false;
+	if (request->flags & XR_CONNECTED)
+		note_psn(qp, bth_of(ring, train->first + train->count - 1));
 	count_sent(qp, train->count);
 	pace_book(train->origin.context,
 		  train->count *

@@ -32,12 +32,18 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 		.max_qp_wr = MAX_WR,
 		.device_cap_flags = IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
 				    IBV_DEVICE_UD_AV_PORT_ENFORCE | IBV_DEVICE_CURR_QP_STATE_MOD |
-				    IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID,
+				    IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
+				    IBV_DEVICE_RC_RNR_NAK_GEN,
 		.max_sge = MAX_SGE,
+		.max_sge_rd = MAX_SGE,
 		.max_cq = XR_CONTEXT_CQS,
 		.max_cqe = MAX_CQE,
 		.max_mr = MAX_MRS,
 		.max_pd = MAX_PDS,
+		.max_qp_rd_atom = MAX_READS,
+		.max_res_rd_atom = MAX_READS * XR_USER_QPS,
+		.max_qp_init_rd_atom = MAX_READS,
+		.atomic_cap = IBV_ATOMIC_HCA,
 		.max_mcast_grp = XR_USER_GROUPS,
 		.max_mcast_qp_attach = XR_USER_GROUP_MEMBERS,
 		.max_total_mcast_qp_attach = XR_USER_GROUPS * XR_USER_GROUP_MEMBERS,
@@ -46,6 +52,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 		.max_srq_wr = MAX_WR,
 		.max_srq_sge = MAX_SGE,
 		.max_pkeys = XR_MAX_PKEYS,
+		.local_ca_ack_delay = SHORTEST_TIMEOUT,
 		.phys_port_cnt = 1,
 	};
 	return 0;

@@ -13,6 +13,7 @@
 #include "core/open.h"
 #include "core/poll.h"
 #include "core/post.h"
+#include "rc/rc.h"
 #include "ud/ud.h"
 
 #undef ibv_reg_mr
@@ -27,7 +28,8 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	static const struct transport *const transports[] = { &ud_transport, NULL };
+	static const struct transport *const transports[] = { &ud_transport, &rc_transport,
+							      &uc_transport, NULL };
 	struct verbs_context verbs = {
 		.query_port = query_port,
 		.query_rt_values = query_clock,
@@ -191,10 +193,16 @@ struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 	return to_qp(qp)->builder ? &to_qp(qp)->ex : NULL;
 }
 
+static int static_rate_mbps(const struct ibv_ah_attr *attr)
+{
+	return attr->static_rate ? REAL(ibv_rate_to_mbps)(attr->static_rate) : 0;
+}
+
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
 	OURS_OR_REAL(qp->context, ibv_modify_qp, qp, attr, mask);
-	return fail(qp_modify(to_qp(qp), attr, mask));
+	return fail(qp_modify(to_qp(qp), attr, mask,
+			      mask & IBV_QP_AV ? static_rate_mbps(&attr->ah_attr) : 0));
 }
 
 int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
@@ -226,8 +234,7 @@ int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	OURS_OR_REAL(pd->context, ibv_create_ah, pd, attr);
-	return ah_create(pd, attr,
-			 attr->static_rate ? REAL(ibv_rate_to_mbps)(attr->static_rate) : 0);
+	return ah_create(pd, attr, static_rate_mbps(attr));
 }
 
 int ibv_destroy_ah(struct ibv_ah *ah)

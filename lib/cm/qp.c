@@ -30,7 +30,7 @@ int cm_qp_make_ready(struct ibv_qp *qp, enum ibv_qp_state last)
 	int error = 0;
 
 	for (; !error && attr.qp_state <= last; attr.qp_state++)
-		error = qp_modify(to_qp(qp), &attr, describe_step(&attr));
+		error = qp_modify(to_qp(qp), &attr, describe_step(&attr), 0);
 	return error;
 }
 
@@ -116,5 +116,5 @@ int cm_disconnect(struct id *id)
 
 	if (!has_asked(id))
 		return EINVAL;
-	return qp ? qp_modify(to_qp(qp), &attr, IBV_QP_STATE) : 0;
+	return qp ? qp_modify(to_qp(qp), &attr, IBV_QP_STATE, 0) : 0;
 }

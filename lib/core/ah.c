@@ -9,6 +9,10 @@
 #define SHORTEST_RETRY (100 * MICROSECOND)
 #define LONGEST_RETRY (20 * MILLISECOND)
 
+/* How far a paced handle may catch up at once; it covers the lateness of a timer. */
+#define PACING_BURST (200 * MICROSECOND)
+#define SHORTEST_WAIT (50 * MICROSECOND)
+
 /* As in the kernel's drivers, a flow label loses its upper bits; UCX sets some. */
 static void pack_vector(struct xr_av *av, const struct ibv_ah_attr *attr)
 {
@@ -87,13 +91,34 @@ struct ibv_ah *ah_create(struct ibv_pd *pd, const struct ibv_ah_attr *attr, int 
 	return ah;
 }
 
+bool ah_is_free(const struct ah *ah, struct timer *timer, uint64_t now)
+{
+	const uint64_t free_at = ah->free_at;
+
+	if (free_at > now)
+		timer_wake_by(timer, XR_MAX(free_at, now + SHORTEST_WAIT));
+	return free_at <= now;
+}
+
+void ah_charge(struct ah *ah, uint32_t payload, uint64_t now)
+{
+	const uint64_t bytes = payload + XR_HEADER_ALLOWANCE;
+	const uint64_t cost = XR_ROUND_UP(bytes * ah->picoseconds_per_byte, 1000) / 1000;
+	uint64_t free_at = ah->free_at;
+
+	/* Other engines may send through the same handle. */
+	while (cost && !atomic_compare_exchange_weak(&ah->free_at, &free_at,
+						     XR_MAX(free_at, now - PACING_BURST) + cost))
+		;
+}
+
 static void end_destroying(struct engine *engine, const struct ah *ah, bool destroyed)
 {
 	ENGINE_LOCKED(engine);
 	struct qp *qp;
 
-	LIST_FOREACH(qp, &engine->holding, on_holding)
-		if (destroyed)
+	TAILQ_FOREACH(qp, &engine->holding, on_holding)
+		if (destroyed && !qp_is_connected(qp))
 			qp->transport->fail_sends_to(qp, &ah->route);
 	engine_release_sends(engine);
 }

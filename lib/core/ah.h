@@ -25,6 +25,10 @@ uint64_t ah_retry_interval(uint64_t waited);
 struct ibv_ah *ah_create(struct ibv_pd *pd, const struct ibv_ah_attr *attr, int mbps);
 int ah_destroy(struct ah *ah);
 
+/* Whether its static rate lets a packet go. If not, sets the timer for when it will. */
+bool ah_is_free(const struct ah *ah, struct timer *timer, uint64_t now);
+void ah_charge(struct ah *ah, uint32_t payload, uint64_t now);
+
 /* Also gives the GID entry at which the message arrived, if it had a GRH. */
 int ah_reply_address(struct context *context, const struct ibv_wc *wc, const struct ibv_grh *grh,
 		     struct ibv_ah_attr *attr, struct xr_gid_entry *local);

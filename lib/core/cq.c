@@ -68,12 +68,9 @@ static uint32_t *armed_word(const struct cq *cq, const struct engine *engine)
 	return &engine->lane.tap.shared->armed[cq->ibv.handle];
 }
 
-/* XDP claims a slot and then reads the word; in this order, one side sees the other. */
 static void ask_for_hint(const struct cq *cq, const struct engine *engine)
 {
-	__atomic_exchange_n(armed_word(cq, engine),
-			    engine->lane.hints.channel << XR_ARMED_CHANNEL_SHIFT | cq->armed,
-			    __ATOMIC_SEQ_CST);
+	hints_ask(&engine->lane.hints, armed_word(cq, engine), cq->armed);
 }
 
 void cq_arm(struct cq *cq, bool solicited_only)
@@ -85,6 +82,8 @@ void cq_arm(struct cq *cq, bool solicited_only)
 	cq->armed = XR_MAX(cq->armed, solicited_only ? XR_ARMED_SOLICITED : XR_ARMED_ANY);
 	FOR_EACH_ENGINE(engine, context_of(cq), cq->receiving_engines) {
 		engine->awaiting_cqs += !was_armed;
+		if (engine->standby.look_at)
+			standby_watch(&engine->standby, &engine->lane);
 		ask_for_hint(cq, engine);
 	}
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "core/ah.h"
 #include "core/create_qp.h"
 #include "core/multicast.h"
 #include "core/progress.h"
@@ -42,8 +43,8 @@ static int check_attributes(const struct ibv_context *context,
 											: 0;
 }
 
-static void qp_init(struct qp *qp, const struct transport *transport,
-		    const struct ibv_qp_init_attr_ex *attr)
+static int qp_init(struct qp *qp, const struct transport *transport,
+		   const struct ibv_qp_init_attr_ex *attr)
 {
 	qp->ibv = (struct ibv_qp){
 		.context = attr->pd->context,
@@ -67,7 +68,8 @@ static void qp_init(struct qp *qp, const struct transport *transport,
 	qp->receives = attr->srq ? &to_srq(attr->srq)->queue : &qp->own_receives;
 	qp->settings.receive_cq = attr->recv_cq->handle;
 	qp->settings.block_own_multicast = !!create_flags(attr);
-	transport->init(qp);
+	qp->settings.type = transport->wire_type;
+	return transport->init(qp);
 }
 
 static void count_users(struct qp *qp, int change)
@@ -79,6 +81,11 @@ static void count_users(struct qp *qp, int change)
 		to_srq(qp->ibv.srq)->users += change;
 }
 
+static bool needs_hints(const struct qp *qp)
+{
+	return qp->ibv.recv_cq->channel || qp_is_connected(qp);
+}
+
 /* Another lane is only a gain, so the QP takes none that lacks what it will need. */
 static struct engine *engine_apart(const struct qp *qp)
 {
@@ -86,8 +93,8 @@ static struct engine *engine_apart(const struct qp *qp)
 	struct engine *engine = engine_choose(context), *first = context->engines[0];
 	const uint32_t receives = qp->ibv.srq ? qp->receives->max_wr : qp->cap.max_recv_wr;
 
-	if (engine == first || ring_prepare(engine, receives) ||
-	    (qp->ibv.recv_cq->channel && engine_open_hints(engine)))
+	if (engine == first || ring_prepare(engine, qp_is_connected(qp) ? 1 : receives) ||
+	    (needs_hints(qp) && engine_open_hints(engine)))
 		return first;
 	return engine;
 }
@@ -110,7 +117,8 @@ static void join_engine(struct qp *qp)
 	struct engine *engine = qp->engine;
 	struct srq *srq = to_srq(qp->ibv.srq);
 
-	cq_attach(to_cq(qp->ibv.send_cq), engine, false);
+	/* What completes a connection's sends comes through the ring too. */
+	cq_attach(to_cq(qp->ibv.send_cq), engine, qp_is_connected(qp));
 	cq_attach(to_cq(qp->ibv.recv_cq), engine, true);
 	if (srq && !srq->attached)
 		srq_attach(srq, engine);
@@ -120,14 +128,17 @@ static void join_engine(struct qp *qp)
 		receive_queue_offer(qp->receives, engine);
 	engine->qp_by_index[xr_qp_index(qp->ibv.qp_num)] = qp;
 	LIST_INSERT_HEAD(&engine->qps, qp, on_engine);
+	if (qp_is_connected(qp) && !engine->connections++)
+		engine_watch_connections(engine);
 }
 
 static int qp_register(struct qp *qp)
 {
 	LOCKED(&context_of(qp)->setup);
-	struct xr_call call = { .operation = XR_CREATE_QP };
+	struct xr_call call = { .operation = qp_is_connected(qp) ? XR_CREATE_CONNECTED_QP
+								 : XR_CREATE_QP };
 	struct engine *engine = qp->engine = engine_for(qp);
-	int error = qp->ibv.recv_cq->channel ? engine_open_hints(engine) : 0;
+	int error = needs_hints(qp) ? engine_open_hints(engine) : 0;
 
 	if (!error && !qp->ibv.srq)
 		error = receive_queue_init(qp->receives, qp->ibv.pd, qp->cap.max_recv_wr,
@@ -137,6 +148,8 @@ static int qp_register(struct qp *qp)
 	qp->settings.receive_queue = qp->receives->index;
 	call.arguments.qp = qp->settings;
 	error = connection_call(&engine->lane.connection, &call);
+	if (error == EOPNOTSUPP)
+		warn_once("the service is too old for RC and UC: run `sudo xroce upgrade`");
 	if (!error) {
 		qp->ibv.handle = qp->ibv.qp_num = qp->settings.qpn = call.result.qp.qpn;
 		join_engine(qp);
@@ -148,6 +161,10 @@ static int qp_register(struct qp *qp)
 
 static void qp_free(struct qp *qp)
 {
+	if (qp->path)
+		ah_destroy(qp->path);
+	if (qp->transport->free)
+		qp->transport->free(qp);
 	multicast_forget(qp);
 	free(qp->builder);
 	free(qp);
@@ -160,15 +177,15 @@ struct ibv_qp *qp_create(struct context *context, struct ibv_qp_init_attr_ex *at
 	int error;
 
 	if (!transport)
-		return fail_null(unsupported("queue pairs other than Unreliable Datagram (UD)"));
+		return fail_null(unsupported("queue pairs other than RC, UC and UD"));
 	error = check_attributes(&context->verbs.context, attr);
 	if (error)
 		return fail_null(error);
 	qp = allocate_lines(transport->qp_size);
 	if (!qp)
 		return NULL;
-	qp_init(qp, transport, attr);
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+	error = qp_init(qp, transport, attr);
+	if (!error && attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 		error = builder_create(qp, attr->send_ops_flags);
 	error = error ?: qp_register(qp);
 	if (error) {
@@ -187,8 +204,10 @@ static void leave_engine(struct qp *qp)
 	qp_enter(qp, IBV_QPS_RESET);
 	engine->qp_by_index[xr_qp_index(qp->ibv.qp_num)] = NULL;
 	LIST_REMOVE(qp, on_engine);
-	srq_note_destroyed_qp(engine, qp->ibv.qp_num, to_srq(qp->ibv.srq));
+	srq_note_destroyed_qp(engine, qp->ibv.qp_num,
+			      qp_is_connected(qp) ? NULL : to_srq(qp->ibv.srq));
 	engine_drain(engine);
+	engine->connections -= qp_is_connected(qp);
 	if (!qp->ibv.srq)
 		receive_queue_free(qp->receives, engine);
 }

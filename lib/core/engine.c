@@ -88,6 +88,7 @@ int engine_open(struct context *context, unsigned int device)
 	engine->context = context;
 	engine->lock = &context->engine_locks[index].mutex;
 	engine->bit = 1U << index;
+	TAILQ_INIT(&engine->holding);
 	error = lane_open(&engine->lane, device, index ? &context->engines[0]->lane : NULL, &ops);
 	if (error) {
 		free(engine);

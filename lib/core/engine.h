@@ -7,7 +7,7 @@
 #define XROCE_LIB_CORE_ENGINE_H
 
 #include "core/context.h"
-#include "lane/lane.h"
+#include "core/standby.h"
 
 /* A late message finds its QP among this many that were destroyed last. */
 #define REMEMBERED_QPS 4096
@@ -26,7 +26,14 @@ struct engine {
 	struct context *context;
 	uint32_t bit; /* in a set of engines */
 	LIST_HEAD(, qp) qps; /* changes under setup too */
-	LIST_HEAD(, qp) holding; /* those that hold sends back */
+	TAILQ_HEAD(, qp) holding; /* those that hold sends back */
+	LIST_HEAD(, qp) timed; /* those that have a deadline */
+	uint32_t timed_count;
+	uint32_t connections; /* its RC and UC QPs; changes under setup too */
+	uint64_t first_deadline; /* none is earlier; 0 if there is none */
+	uint64_t next_expiry; /* at the earliest */
+	struct standby standby;
+	bool ring_is_crowded;
 	LIST_HEAD(, cq) armed;
 	unsigned int awaiting_cqs; /* armed ones that it receives for */
 	uint32_t empty_polls;

@@ -13,5 +13,14 @@
 #define MAX_MRS (1 << 20)
 #define MAX_PDS (1 << 20)
 #define MAX_SRQS (XR_CONTEXT_RECEIVE_QUEUES - XR_USER_QPS)
+#define MAX_MESSAGE (1U << 30)
+#define MAX_READS 128 /* and atomics, in flight on one QP in each direction */
+/* As a QP's attribute: 17 ms. A peer's answers come from a thread, which may wait for a CPU. */
+#define SHORTEST_TIMEOUT 12
+
+/* What an RC QP may have in flight, and the busy ones of a lane together. */
+#define QP_WINDOW_BYTES (1U << 20)
+#define QP_WINDOW_PACKETS 1024U
+#define LANE_WINDOW_BYTES (2 * QP_WINDOW_BYTES)
 
 #endif

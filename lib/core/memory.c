@@ -74,22 +74,23 @@ struct ibv_mr *mr_create(struct ibv_pd *pd, void *address, size_t length, uint64
 		return fail_null(ENOMEM);
 	}
 	to_pd(pd)->users++;
-	*mr = (struct ibv_mr){ pd->context, pd, address, length, key >> KEY_INDEX_SHIFT, key, key };
+	*mr = (struct ibv_mr){
+		pd->context, pd, address, length, region_index(&context->regions, key), key, key
+	};
 	return mr;
 }
 
 void mr_destroy(struct ibv_mr *mr)
 {
 	struct context *context = to_context(mr->context);
-	const uint32_t key = mr->handle << KEY_INDEX_SHIFT;
 
-	regions_revoke(&context->regions, key);
+	regions_revoke(&context->regions, mr->handle);
 	/* Waits out the copies that are under way. */
 	FOR_EACH_ENGINE(engine, context, all_engines(context)) {
 		ENGINE_LOCKED(engine);
 	}
 	LOCKED(&context->mutex);
-	regions_free(&context->regions, key);
+	regions_free(&context->regions, mr->handle);
 	to_pd(mr->pd)->users--;
 	free(mr);
 }

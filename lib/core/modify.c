@@ -1,11 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <netinet/in.h>
 
+#include "core/ah.h"
+#include "core/attributes.h"
 #include "core/modify.h"
 #include "core/port.h"
 #include "core/progress.h"
 #include "core/ring_size.h"
 #include "os/log.h"
+
+/* One call of ibv_modify_qp(). */
+struct change {
+	const struct ibv_qp_attr *attr;
+	int mask;
+	struct ah *path; /* the new one; afterwards, whichever is not in use */
+	struct xr_qp_settings settings;
+};
 
 static bool transition_is_valid(const struct qp *qp, enum ibv_qp_state from, enum ibv_qp_state to,
 				int mask)
@@ -32,9 +42,12 @@ static enum ibv_qp_state current_state(struct qp *qp)
 	return qp->state;
 }
 
-static void take_attributes(struct xr_qp_settings *settings, const struct ibv_qp_attr *attr,
-			    int mask)
+static void take_attributes(const struct qp *qp, struct change *change)
 {
+	struct xr_qp_settings *settings = &change->settings;
+	const struct ibv_qp_attr *attr = change->attr;
+	const int mask = change->mask;
+
 	settings->set = 0;
 	if (mask & IBV_QP_PKEY_INDEX) {
 		settings->set |= XR_SET_PKEY_INDEX;
@@ -47,6 +60,11 @@ static void take_attributes(struct xr_qp_settings *settings, const struct ibv_qp
 	if (mask & IBV_QP_QKEY) {
 		settings->set |= XR_SET_QKEY;
 		settings->qkey = attr->qkey;
+	}
+	if (change->path) {
+		settings->set |= XR_SET_PEER;
+		settings->ah = change->path->ibv.handle;
+		settings->peer_qpn = (mask & IBV_QP_DEST_QPN ? attr : &qp->attributes)->dest_qp_num;
 	}
 }
 
@@ -70,13 +88,26 @@ static int tell_service(struct qp *qp, const struct xr_qp_settings *settings)
 	return error;
 }
 
-static void take_effect(struct qp *qp, enum ibv_qp_state from,
-			const struct xr_qp_settings *settings, bool reports_drain)
+static void reconnect(struct qp *qp, struct change *change)
 {
-	const enum ibv_qp_state to = settings->state;
+	struct ah *before = qp->path;
+
+	if (change->path || qp->state == IBV_QPS_RESET) {
+		qp->path = change->path;
+		change->path = before;
+	}
+	if (qp->state == IBV_QPS_RESET)
+		qp->attributes = (struct ibv_qp_attr){ 0 };
+	attributes_copy(&qp->attributes, change->attr, change->mask);
+	qp->transport->configure(qp, change->mask);
+}
+
+static void take_effect(struct qp *qp, enum ibv_qp_state from, struct change *change)
+{
+	const enum ibv_qp_state to = change->settings.state;
 	ENGINE_LOCKED(qp->engine);
 
-	qp->settings = *settings;
+	qp->settings = change->settings;
 	/* What arrived before an error completes; before a reset, it leaves its receive unused. */
 	if (to == IBV_QPS_ERR)
 		engine_catch_up(qp->engine);
@@ -87,51 +118,85 @@ static void take_effect(struct qp *qp, enum ibv_qp_state from,
 	if (to == IBV_QPS_RESET)
 		engine_drain(qp->engine);
 	qp->ibv.state = to;
-	if (reports_drain)
-		qp_raise(qp, IBV_EVENT_SQ_DRAINED);
+	if (to != from)
+		qp->reports_drain = qp->state == IBV_QPS_SQD &&
+				    change->mask & IBV_QP_EN_SQD_ASYNC_NOTIFY &&
+				    change->attr->en_sqd_async_notify;
+	if (qp_is_connected(qp))
+		reconnect(qp, change);
+	else if (qp->reports_drain)
+		qp_report_drain(qp);
 }
 
-static int modify(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
+static int check_change(const struct qp *qp, enum ibv_qp_state from, const struct change *change)
 {
-	LOCKED(&context_of(qp)->setup);
-	const enum ibv_qp_state from = current_state(qp);
-	const enum ibv_qp_state to = mask & IBV_QP_STATE ? attr->qp_state : from;
-	const bool stops_sending = from == IBV_QPS_RTS && to != IBV_QPS_RTS;
-	struct xr_qp_settings settings = qp->settings;
-	int error = 0;
+	const struct ibv_qp_attr *attr = change->attr;
+	const int mask = change->mask;
 
-	if (!transition_is_valid(qp, from, to, mask) ||
+	if (!transition_is_valid(qp, from, mask & IBV_QP_STATE ? attr->qp_state : from, mask) ||
 	    (mask & IBV_QP_CUR_STATE && attr->cur_qp_state != from) ||
 	    (mask & IBV_QP_PORT && attr->port_num != XR_PORT_NUMBER))
 		return EINVAL;
-	settings.state = to;
-	take_attributes(&settings, attr, mask);
-	if (to == IBV_QPS_INIT)
-		error = ring_make_room(qp->engine, qp->receives);
+	return attributes_check(context_of(qp), attr, mask);
+}
+
+static int modify(struct qp *qp, struct change *change)
+{
+	LOCKED(&context_of(qp)->setup);
+	const enum ibv_qp_state from = current_state(qp);
+	const enum ibv_qp_state to = change->mask & IBV_QP_STATE ? change->attr->qp_state : from;
+	const bool stops_sending = (from == IBV_QPS_RTS && to != IBV_QPS_RTS) || change->path;
+	int error = check_change(qp, from, change);
+
+	if (!error && to == IBV_QPS_INIT)
+		error = ring_make_room(qp->engine, qp_is_connected(qp) ? NULL : qp->receives);
 	if (error)
 		return error;
+	change->settings = qp->settings;
+	change->settings.state = to;
+	take_attributes(qp, change);
 	/* XDP refuses the sends of a QP that is not in RTS, so they stop before it is told. */
 	if (stops_sending)
 		qp_pause(qp, true);
-	error = tell_service(qp, &settings);
-	if (!error && to == IBV_QPS_RTS && !qp->engine->sends) {
+	error = tell_service(qp, &change->settings);
+	if (!error && (to == IBV_QPS_RTS || change->path) && !qp->engine->sends) {
 		qp->engine->sends = true;
 		engine_open_trains(qp->engine);
 	}
 	if (!error)
-		take_effect(qp, from, &settings,
-			    mask & IBV_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify);
+		take_effect(qp, from, change);
 	qp_pause(qp, false);
 	return error;
 }
 
-/* XDP sends by what the service has, so earlier sends leave first. */
-int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
+/* Before any lock is taken, since it may wait for the neighbour. */
+static int find_path(struct qp *qp, struct change *change, int mbps)
 {
-	int error;
+	struct ibv_ah_attr vector = change->attr->ah_attr;
+	const int error = check_change(qp, current_state(qp), change);
 
+	if (error)
+		return error;
+	/* RC heeds the marks that switches set in place of dropping. */
+	if (qp->ibv.qp_type == IBV_QPT_RC)
+		vector.grh.traffic_class =
+			(vector.grh.traffic_class & ~XR_ECN_MASK) | XR_ECN_CAPABLE;
+	/* Programs that know one port only leave it out here, and adapters go by the QP's. */
+	vector.port_num = vector.port_num ?: XR_PORT_NUMBER;
+	change->path = to_ah(ah_create(qp->ibv.pd, &vector, mbps));
+	return change->path ? 0 : errno;
+}
+
+int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, int mask, int mbps)
+{
+	struct change change = { .attr = attr, .mask = mask };
+	int error = mask & IBV_QP_AV ? find_path(qp, &change, mbps) : 0;
+
+	/* XDP sends by what the service has, so earlier sends leave first. */
 	engine_settle(qp->engine, &qp->sender, NULL);
-	error = modify(qp, attr, mask);
+	error = error ?: modify(qp, &change);
+	if (change.path)
+		ah_destroy(change.path);
 	if (error)
 		debug("modifying QP %#x with mask %#x: %s", qp->ibv.qp_num, mask, strerror(error));
 	return error;
@@ -178,16 +243,16 @@ void qp_query(struct qp *qp, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *
 	answered = !connection_query(&qp->engine->lane.connection, &call);
 	ENGINE_LOCKED(qp->engine);
 	qp->ibv.state = qp->state;
-	*attr = (struct ibv_qp_attr){
-		.qp_state = qp->state,
-		.cur_qp_state = qp->state,
-		.path_mtu = port_active_mtu(context_of(qp)),
-		.qkey = qp->settings.qkey,
-		.sq_psn = (answered ? call.result.qp.psn : qp->settings.psn) & XR_24_BITS,
-		.cap = qp->cap,
-		.pkey_index = qp->settings.pkey_index,
-		.port_num = XR_PORT_NUMBER,
-	};
+	*attr = qp->attributes;
+	attr->qp_state = attr->cur_qp_state = qp->state;
+	attr->path_mtu = attr->path_mtu ?: port_active_mtu(context_of(qp));
+	attr->qkey = qp->settings.qkey;
+	attr->sq_psn = (answered ? call.result.qp.psn : qp->settings.psn) & XR_24_BITS;
+	attr->cap = qp->cap;
+	attr->pkey_index = qp->settings.pkey_index;
+	attr->port_num = XR_PORT_NUMBER;
+	if (qp_is_connected(qp))
+		qp->transport->query(qp, attr);
 	*init = (struct ibv_qp_init_attr){
 		.qp_context = qp->ibv.qp_context,
 		.send_cq = qp->ibv.send_cq,

@@ -5,7 +5,8 @@
 
 #include "core/qp.h"
 
-int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, int mask);
+/* mbps is the static rate of the address vector, or 0. */
+int qp_modify(struct qp *qp, const struct ibv_qp_attr *attr, int mask, int mbps);
 void qp_query(struct qp *qp, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *init);
 
 /* For the monitor, with setup: tells the service of the QPs that have failed. */

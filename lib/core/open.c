@@ -62,6 +62,7 @@ struct context *context_open(const struct verbs_context *verbs, unsigned int dev
 	context->transports = transports;
 	context->engine_limit = XR_MIN(LANES_PER_CPU * XR_MAX(cpus, 1), XR_CONTEXT_LANES);
 	context_init_locks(context);
+	regions_init(&context->regions);
 	error = start(context, device);
 	if (error) {
 		debug("opening %s: %s", name, strerror(error));

@@ -3,6 +3,7 @@
 #include "core/poll.h"
 #include "core/progress.h"
 
+#define CONNECTED_ROUNDS 4
 #define POLLS_BETWEEN_LOOKS 64
 #define SWEEP_INTERVAL (10 * MILLISECOND)
 
@@ -15,18 +16,25 @@ XR_INLINE void refill(struct cq *cq, uint32_t wanted)
 
 	for (bool more = true; more && cq_count(cq) < wanted && rounds; rounds--) {
 		more = false;
-		FOR_EACH_ENGINE(engine, context_of(cq), cq->receiving_engines)
-			more |= engine_drain_burst(engine, cq) >= DRAIN_BURST;
+		FOR_EACH_ENGINE(engine, context_of(cq), cq->receiving_engines) {
+			const uint32_t count = engine_drain_burst(engine, cq);
+
+			more |= count >= DRAIN_BURST;
+			engine->standby.poll_took |= count;
+			/* A peer's writes complete nothing here, however many there are. */
+			if (engine->connections)
+				rounds = XR_MIN(rounds, CONNECTED_ROUNDS);
+		}
 	}
 }
 
 /* Makes up to this many completions ready and returns their number. */
-XR_INLINE uint32_t gather(struct cq *cq, uint32_t wanted)
+XR_INLINE uint32_t make_ready(struct cq *cq, uint32_t wanted)
 {
 	bool rang = false;
 
 	FOR_EACH_ENGINE(engine, context_of(cq), cq->engines) {
-		if (unlikely(!LIST_EMPTY(&engine->holding)))
+		if (unlikely(!TAILQ_EMPTY(&engine->holding)))
 			engine_release_sends(engine);
 		if (unlikely(engine->lane.batch.resume_at))
 			batch_flush(&engine->lane.batch);
@@ -92,7 +100,7 @@ int poll_cq(struct ibv_cq *ibv_cq, int wanted, struct ibv_wc *wc)
 		return -EINVAL;
 	{
 		QUEUE_LOCKED(cq);
-		const int count = gather(cq, wanted);
+		const int count = make_ready(cq, wanted);
 
 		for (int i = 0; i < count; i++)
 			wc[i] = take(cq)->wc;
@@ -111,7 +119,7 @@ int poll_one(struct cq *cq, struct completion *completion)
 	{
 		QUEUE_LOCKED(cq);
 
-		if (gather(cq, 1)) {
+		if (make_ready(cq, 1)) {
 			*completion = *take(cq);
 			return 0;
 		}

@@ -77,7 +77,7 @@ void port_describe(const struct xr_port_info *info, struct ibv_port_attr *attr)
 		.active_mtu = mtu_code(info->mtu),
 		.gid_tbl_len = XR_MAX_GIDS,
 		.port_cap_flags = info->infiniband ? 0 : IBV_PORT_IP_BASED_GIDS,
-		.max_msg_sz = XR_MAX_PAYLOAD,
+		.max_msg_sz = MAX_MESSAGE,
 		.bad_pkey_cntr = XR_MIN(info->pkey_violations, UINT32_MAX),
 		.qkey_viol_cntr = XR_MIN(info->qkey_violations, UINT32_MAX),
 		.pkey_tbl_len = XR_MAX_PKEYS,

@@ -15,6 +15,11 @@ enum ibv_mtu port_active_mtu(struct context *context);
 
 enum ibv_mtu mtu_code(uint32_t bytes);
 
+XR_INLINE uint32_t mtu_bytes(enum ibv_mtu code)
+{
+	return 256U << (code - IBV_MTU_256);
+}
+
 /* The link's, or where that is unknown what port_describe() reports. */
 uint32_t port_speed_mbps(const struct xr_port_info *info);
 void port_describe(const struct xr_port_info *info, struct ibv_port_attr *attr);

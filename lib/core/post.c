@@ -11,7 +11,7 @@ XR_INLINE int try_post(struct qp *qp, struct ibv_send_wr **wr, uint32_t room, ui
 	uint32_t posted = 0;
 	int error = qp_has_room(qp, room) ? qp->transport->post_send(qp, wr, &posted) : ENOMEM;
 
-	if (unlikely(!LIST_EMPTY(&engine->holding)))
+	if (unlikely(!TAILQ_EMPTY(&engine->holding)))
 		engine_release_sends(engine);
 	if (unlikely(error == ENOMEM) && (posted || !*ticket))
 		*ticket = batch_ticket(&engine->lane.batch, &qp->sender, NULL);

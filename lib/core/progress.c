@@ -5,6 +5,8 @@
 #define CLAIM_PATIENCE SECOND
 /* A stalled batch may be resumed early, which tells nobody. */
 #define LONGEST_PAUSE MILLISECOND
+/* Deadlines are found by a search, which gets no more than a share of the CPU. */
+#define EXPIRY_INTERVAL_PER_QP (MICROSECOND / 2)
 
 XR_INLINE uint32_t drain_some(struct engine *engine, const struct cq *polled, uint32_t enough)
 {
@@ -18,6 +20,7 @@ XR_INLINE uint32_t drain_some(struct engine *engine, const struct cq *polled, ui
 		const uint32_t qpn = arrival.slot->qpn;
 		struct qp *qp = engine->qp_by_index[xr_qp_index(qpn)];
 
+		arrival.ring_is_crowded = engine->ring_is_crowded;
 		if (likely(qp && qp->ibv.qp_num == qpn))
 			qp->transport->receive(qp, &arrival, polled);
 		else
@@ -27,6 +30,11 @@ XR_INLINE uint32_t drain_some(struct engine *engine, const struct cq *polled, ui
 		ring_release(ring);
 	if (count < enough)
 		ring_rewind(ring);
+	if (count && engine->connections) {
+		engine->ring_is_crowded = count >= enough && ring_is_crowded(ring);
+		/* No completion is seen before its ACK has left: the program may exit at once. */
+		engine_release_sends(engine);
+	}
 	return count;
 }
 
@@ -68,25 +76,61 @@ void engine_drain_for(struct engine *engine, const struct cq *polled)
 
 void engine_fire_events(struct engine *engine)
 {
-	drain(engine, NULL, true);
+	/* Its peers wait for the rest, for which XDP has given its last hint. */
+	drain(engine, NULL, !engine->connections || !engine->awaiting_cqs);
 }
 
 void engine_release_sends(struct engine *engine)
 {
-	struct qp *qp = LIST_FIRST(&engine->holding);
+	struct qp *qp = TAILQ_FIRST(&engine->holding);
 	const uint64_t now = qp ? now_ns() : 0;
 	bool released = false;
 
 	while (qp) {
-		struct qp *next = LIST_NEXT(qp, on_holding);
+		struct qp *next = TAILQ_NEXT(qp, on_holding);
 
 		released |= qp->transport->release_sends(qp, now);
 		/* A doorbell can fail any QP, which takes that one off the list. */
-		qp = next && !next->holding ? LIST_FIRST(&engine->holding) : next;
+		qp = next && !next->holding ? TAILQ_FIRST(&engine->holding) : next;
 	}
+	if (!released)
+		return;
 	/* These have waited already. */
-	if (released)
-		batch_flush(&engine->lane.batch);
+	batch_flush(&engine->lane.batch);
+	batch_return_payloads(&engine->lane.batch);
+	/* When the link is what they wait for, they take turns. */
+	qp = TAILQ_FIRST(&engine->holding);
+	if (qp) {
+		qp_set_holding(qp, false);
+		qp_set_holding(qp, true);
+	}
+}
+
+void engine_watch_connections(struct engine *engine)
+{
+	/* First without hints, which would only wake this thread again. */
+	engine_drain(engine);
+	standby_watch(&engine->standby, &engine->lane);
+	engine_drain(engine);
+}
+
+void engine_expire(struct engine *engine)
+{
+	const uint64_t now = now_ns();
+	struct qp *qp;
+
+	if (engine->standby.look_at && !standby_prolong_rest(&engine->standby, &engine->lane, now))
+		engine_watch_connections(engine);
+	if (engine->first_deadline > now)
+		timer_wake_by(&engine->lane.timer, engine->first_deadline);
+	if (!engine->first_deadline || engine->first_deadline > now)
+		return;
+	/* The answers may be here. */
+	engine_drain(engine);
+	engine->first_deadline = 0;
+	engine->next_expiry = now + engine->timed_count * EXPIRY_INTERVAL_PER_QP;
+	LIST_FOREACH(qp, &engine->timed, on_timed)
+		qp->transport->expire(qp, now);
 }
 
 static void fail_qps_of_overrun_cqs(struct engine *engine)
@@ -116,6 +160,9 @@ void engine_take_hints(struct engine *engine)
 {
 	if (!hints_take(&engine->lane.hints))
 		return;
+	if (engine->connections && !engine->standby.look_at &&
+	    (engine->awaiting_cqs || !standby_begin_rest(&engine->standby, &engine->lane)))
+		engine_watch_connections(engine);
 	engine_fire_events(engine);
 	if (!engine->awaiting_cqs)
 		return;

@@ -24,6 +24,12 @@ void engine_fire_events(struct engine *engine);
 /* Lets the sends go that their QPs held back and need not any more. */
 void engine_release_sends(struct engine *engine);
 
+/* Serves its connections, and has XDP give a hint when they need that again. */
+void engine_watch_connections(struct engine *engine);
+
+/* After the lane's timer, and before engine_release_sends(): for the connections' deadlines. */
+void engine_expire(struct engine *engine);
+
 /* Does all that hardware would have done by now. */
 void engine_catch_up(struct engine *engine);
 

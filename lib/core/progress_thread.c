@@ -5,6 +5,10 @@
 #include "core/progress_thread.h"
 
 #define SRQ_LIMIT_INTERVAL MILLISECOND
+/* About what it costs to go to sleep and be woken. */
+#define LINGER (30 * MICROSECOND)
+/* The other lanes, and the timers, wait meanwhile. */
+#define LONGEST_TURN (500 * MICROSECOND)
 
 /* Returns when to look again if that is too soon for the timer, or 0. */
 static uint64_t tend(struct engine *engine, bool timer_fired)
@@ -17,6 +21,8 @@ static uint64_t tend(struct engine *engine, bool timer_fired)
 	if (!timer_fired)
 		return 0;
 	timer_clear(&engine->lane.timer);
+	if (engine->connections)
+		engine_expire(engine);
 	engine_release_sends(engine);
 	batch_flush(batch);
 	engine_fire_events(engine);
@@ -28,6 +34,45 @@ static uint64_t tend(struct engine *engine, bool timer_fired)
 	return batch->rung_at != rung_at && batch->resume_at < batch->rung_at + SHORTEST_SLEEP
 		       ? batch->resume_at
 		       : 0;
+}
+
+struct lingering {
+	uint64_t until; /* 0 before the first look */
+	uint64_t latest;
+};
+
+/* False once it has left the connections to XDP's hints again, or to the program. */
+static bool look_for_more(struct engine *engine, struct lingering *lingering)
+{
+	ENGINE_LOCKED(engine);
+	struct standby *standby = &engine->standby;
+	const bool is_wanted = standby->more_expected && !standby->poll_took &&
+			       !standby->needless && !standby->look_at && !engine->sleepers &&
+			       !engine->awaiting_cqs;
+	const uint64_t now = is_wanted ? now_ns() : 0;
+
+	if (!lingering->until) {
+		if (!is_wanted)
+			return false;
+		*lingering = (struct lingering){ now + LINGER, now + LONGEST_TURN };
+		standby_mute(&engine->lane);
+	}
+	if (!is_wanted || now > XR_MIN(lingering->until, lingering->latest)) {
+		standby->more_expected = false;
+		engine_watch_connections(engine);
+		return false;
+	}
+	if (engine_drain_burst(engine, NULL))
+		lingering->until = now_ns() + LINGER;
+	return true;
+}
+
+static void linger(struct engine *engine)
+{
+	struct lingering lingering = { 0 };
+
+	while (look_for_more(engine, &lingering))
+		cpu_relax();
 }
 
 static void run(void *argument)
@@ -56,6 +101,8 @@ static void run(void *argument)
 
 			pause_until(*at);
 			*at = tend(engine, (due | busy) & engine->bit);
+			if (hinted & engine->bit && !*at)
+				linger(engine);
 			busy = *at ? busy | engine->bit : busy & ~engine->bit;
 		}
 	}

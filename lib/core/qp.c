@@ -10,10 +10,32 @@ void qp_raise(struct qp *qp, enum ibv_event_type type)
 void qp_set_holding(struct qp *qp, bool holding)
 {
 	if (holding && !qp->holding)
-		LIST_INSERT_HEAD(&qp->engine->holding, qp, on_holding);
+		TAILQ_INSERT_TAIL(&qp->engine->holding, qp, on_holding);
 	else if (!holding && qp->holding)
-		LIST_REMOVE(qp, on_holding);
+		TAILQ_REMOVE(&qp->engine->holding, qp, on_holding);
 	qp->holding = holding;
+}
+
+void qp_set_deadline(struct qp *qp, uint64_t deadline)
+{
+	struct engine *engine = qp->engine;
+
+	if (deadline && !qp->is_timed)
+		LIST_INSERT_HEAD(&engine->timed, qp, on_timed);
+	else if (!deadline && qp->is_timed)
+		LIST_REMOVE(qp, on_timed);
+	engine->timed_count += !!deadline - qp->is_timed;
+	qp->is_timed = deadline;
+	if (deadline && (!engine->first_deadline || deadline < engine->first_deadline)) {
+		engine->first_deadline = XR_MAX(deadline, engine->next_expiry);
+		timer_wake_by(&engine->lane.timer, engine->first_deadline);
+	}
+}
+
+void qp_report_drain(struct qp *qp)
+{
+	qp->reports_drain = false;
+	qp_raise(qp, IBV_EVENT_SQ_DRAINED);
 }
 
 void qp_fail_receive(struct qp *qp, uint64_t wr_id, enum ibv_wc_status status)
@@ -66,7 +88,9 @@ void qp_enter(struct qp *qp, enum ibv_qp_state state)
 	debug("QP %#x goes from state %d to %d", qp->ibv.qp_num, qp->state, state);
 	qp->state = state;
 	if (state == IBV_QPS_RESET || state == IBV_QPS_SQE || state == IBV_QPS_ERR) {
-		batch_cancel(&qp->engine->lane.batch, &qp->sender);
+		/* A connection's last packets may be an ACK that it owes, or say why it fails. */
+		if (state == IBV_QPS_RESET || !qp_is_connected(qp))
+			batch_cancel(&qp->engine->lane.batch, &qp->sender);
 		qp->transport->drop_sends(qp, state != IBV_QPS_RESET);
 	}
 	if (state == IBV_QPS_RESET || state == IBV_QPS_ERR)

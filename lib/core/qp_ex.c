@@ -57,7 +57,9 @@ static int wr_complete(struct ibv_qp_ex *ex)
 	return error;
 }
 
-static void begin_request(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode, __be32 immediate)
+/* NULL if the chain has failed. */
+static struct ibv_send_wr *begin_request(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode,
+					 __be32 immediate)
 {
 	struct builder *builder = from_ex(ex)->builder;
 	struct ibv_send_wr *wr;
@@ -65,7 +67,7 @@ static void begin_request(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode, __be3
 	if (builder->count == from_ex(ex)->cap.max_send_wr)
 		builder->error = ENOMEM;
 	if (builder->error)
-		return;
+		return NULL;
 	wr = request_at(builder, builder->count);
 	*wr = (struct ibv_send_wr){
 		.wr_id = ex->wr_id,
@@ -77,6 +79,7 @@ static void begin_request(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode, __be3
 	if (builder->count)
 		request_at(builder, builder->count - 1)->next = wr;
 	builder->count++;
+	return wr;
 }
 
 static void wr_send(struct ibv_qp_ex *ex)
@@ -87,6 +90,47 @@ static void wr_send(struct ibv_qp_ex *ex)
 static void wr_send_imm(struct ibv_qp_ex *ex, __be32 immediate)
 {
 	begin_request(ex, IBV_WR_SEND_WITH_IMM, immediate);
+}
+
+static void aim(struct ibv_send_wr *wr, uint32_t key, uint64_t address)
+{
+	if (!wr)
+		return;
+	wr->wr.rdma.remote_addr = address;
+	wr->wr.rdma.rkey = key;
+}
+
+static void wr_rdma_write(struct ibv_qp_ex *ex, uint32_t key, uint64_t address)
+{
+	aim(begin_request(ex, IBV_WR_RDMA_WRITE, 0), key, address);
+}
+
+static void wr_rdma_write_imm(struct ibv_qp_ex *ex, uint32_t key, uint64_t address,
+			      __be32 immediate)
+{
+	aim(begin_request(ex, IBV_WR_RDMA_WRITE_WITH_IMM, immediate), key, address);
+}
+
+static void wr_rdma_read(struct ibv_qp_ex *ex, uint32_t key, uint64_t address)
+{
+	aim(begin_request(ex, IBV_WR_RDMA_READ, 0), key, address);
+}
+
+static void wr_atomic_cmp_swp(struct ibv_qp_ex *ex, uint32_t key, uint64_t address,
+			      uint64_t compare, uint64_t swap)
+{
+	struct ibv_send_wr *wr = begin_request(ex, IBV_WR_ATOMIC_CMP_AND_SWP, 0);
+
+	if (wr)
+		wr->wr.atomic = (typeof(wr->wr.atomic)){ address, compare, swap, key };
+}
+
+static void wr_atomic_fetch_add(struct ibv_qp_ex *ex, uint32_t key, uint64_t address, uint64_t add)
+{
+	struct ibv_send_wr *wr = begin_request(ex, IBV_WR_ATOMIC_FETCH_AND_ADD, 0);
+
+	if (wr)
+		wr->wr.atomic = (typeof(wr->wr.atomic)){ address, add, 0, key };
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
@@ -150,7 +194,8 @@ int builder_create(struct qp *qp, uint64_t operations)
 	struct ibv_qp_ex *ex = &qp->ex;
 
 	if (operations & ~qp->transport->send_operations)
-		return unsupported("operations other than send and send with immediate");
+		return unsupported(
+			"some of the send operations that this type of queue pair is asked for");
 	qp->builder = calloc(1, sizeof(*qp->builder) + qp->cap.max_send_wr * stride);
 	if (!qp->builder)
 		return ENOMEM;
@@ -161,6 +206,11 @@ int builder_create(struct qp *qp, uint64_t operations)
 	ex->wr_complete = wr_complete;
 	ex->wr_send = wr_send;
 	ex->wr_send_imm = wr_send_imm;
+	ex->wr_rdma_write = wr_rdma_write;
+	ex->wr_rdma_write_imm = wr_rdma_write_imm;
+	ex->wr_rdma_read = wr_rdma_read;
+	ex->wr_atomic_cmp_swp = wr_atomic_cmp_swp;
+	ex->wr_atomic_fetch_add = wr_atomic_fetch_add;
 	ex->wr_set_ud_addr = wr_set_ud_addr;
 	ex->wr_set_sge = wr_set_sge;
 	ex->wr_set_sge_list = wr_set_sge_list;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "core/regions.h"
 
-static uint32_t key_at(uint32_t index)
+#define TAGS (1U << KEY_INDEX_SHIFT)
+
+void regions_init(struct regions *regions)
 {
-	return index << KEY_INDEX_SHIFT;
+	regions->mask = arc4random() << KEY_INDEX_SHIFT;
 }
 
 static int take_index(struct regions *regions)
@@ -13,7 +15,7 @@ static int take_index(struct regions *regions)
 	if (regions->first_free) {
 		uint32_t index = regions->first_free - 1;
 
-		regions->first_free = region_of(regions, key_at(index))->next_free;
+		regions->first_free = region_at(regions, index)->next_free;
 		return index;
 	}
 	if (regions->used == MAX_MRS)
@@ -30,26 +32,27 @@ uint32_t regions_add(struct regions *regions, const struct region *like)
 
 	if (index < 0)
 		return 0;
-	region = region_of(regions, key_at(index));
+	region = region_at(regions, index);
 	region->access = like->access;
-	region->uses = region->uses % UINT8_MAX + 1;
+	/* Neither 0 nor the last. */
+	region->tag = (region->tag + arc4random_uniform(TAGS - 2)) % (TAGS - 1) + 1;
 	region->pd = like->pd;
 	region->iova = like->iova;
 	region->length = like->length;
 	region->memory = like->memory;
-	region->key = key_at(index) | region->uses;
+	region->key = ((uint32_t)index << KEY_INDEX_SHIFT | region->tag) ^ regions->mask;
 	return region->key;
 }
 
-void regions_revoke(struct regions *regions, uint32_t key)
+void regions_revoke(struct regions *regions, uint32_t index)
 {
-	region_of(regions, key)->key = 0;
+	region_at(regions, index)->key = 0;
 }
 
-void regions_free(struct regions *regions, uint32_t key)
+void regions_free(struct regions *regions, uint32_t index)
 {
-	region_of(regions, key)->next_free = regions->first_free;
-	regions->first_free = (key >> KEY_INDEX_SHIFT) + 1;
+	region_at(regions, index)->next_free = regions->first_free;
+	regions->first_free = index + 1;
 }
 
 void regions_destroy(struct regions *regions)

@@ -5,12 +5,27 @@
 /* Beyond this a context's further QPs share its lanes, and leave their user's quota to others. */
 #define CONTEXT_BLOCKS (XR_USER_RING_BLOCKS / 4)
 
+/*
+ * Room for what as many QPs of a peer's lane can have in flight. They share that lane's window, and
+ * each may always send one packet; those that began while others were idle have more than their
+ * share.
+ */
+static uint64_t messages_for_connections(uint32_t count, uint32_t mtu)
+{
+	const uint64_t windows = count ? 2 + __builtin_ctz(power_of_two_above(count + 1) / 2) : 0;
+
+	return windows * QP_WINDOW_BYTES / (mtu + XR_CACHE_LINE) + count / 2 * 2;
+}
+
 static uint32_t blocks_wanted(struct engine *engine, uint32_t more_messages)
 {
 	ENGINE_LOCKED(engine);
 	LOCKED(&engine->context->mutex);
+	const uint32_t mtu = engine->context->port.mtu;
 
-	return ring_blocks_for(engine->ring_messages + more_messages, engine->context->port.mtu);
+	return ring_blocks_for(engine->ring_messages + more_messages +
+				       messages_for_connections(engine->connections, mtu),
+			       mtu);
 }
 
 /* Leaves the old one in *ring. */
@@ -68,11 +83,11 @@ int ring_prepare(struct engine *engine, uint32_t messages)
 
 int ring_make_room(struct engine *engine, struct receive_queue *queue)
 {
-	const uint32_t more = queue->has_ring_space ? 0 : queue->max_wr;
+	const uint32_t more = !queue || queue->has_ring_space ? 0 : queue->max_wr;
 	int error = grow(engine, more, connection_call);
 	ENGINE_LOCKED(engine);
 
-	if (error)
+	if (error || !queue)
 		return error;
 	engine->ring_messages += more;
 	queue->has_ring_space = true;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lane/batch.h"
-#include "lane/borrowed.h"
 #include "lane/clones.h"
 #include "lane/trains.h"
 #include "os/clock.h"
@@ -224,28 +223,36 @@ static void ring_doorbell(struct batch *batch, struct attempts *attempts)
 	}
 }
 
+static enum send_failure failure_of(uint8_t status)
+{
+	return status == XR_SEND_TOO_LONG    ? SEND_TOO_LONG
+	       : status == SEND_PAYLOAD_LOST ? SEND_UNREADABLE
+					     : SEND_REFUSED;
+}
+
 /* Makes the request pending again if what XDP objected to can be put right. */
 static void repair_or_fail(struct batch *batch, struct xr_request *request)
 {
-	if (request->status == XR_SEND_NEEDS_CRC) {
+	const uint8_t status = request->status;
+
+	request->status = XR_SEND_PENDING;
+	if (status == XR_SEND_NEEDS_CRC) {
 		batch->sends[batch->next].route->wire = true;
 		batch_return_payloads(batch);
 		batch->frames++;
 		batch_add_crc(batch, request, &batch->sends[batch->next]);
-	} else if (request->status == XR_SEND_NEEDS_COPY) {
+	} else if (status == XR_SEND_NEEDS_COPY) {
 		batch_return_payloads(batch);
-	} else if (request->status == XR_SEND_NO_TRAIN) {
+	} else if (status == XR_SEND_NO_TRAIN) {
 		batch->sends[batch->next].route->no_trains = true;
-	} else if (request->status == XR_SEND_NO_SOURCE && !(request->flags & XR_SOURCE_AWAITED)) {
+	} else if (status == XR_SEND_NO_SOURCE && !(request->flags & XR_SOURCE_AWAITED)) {
 		request->flags |= XR_SOURCE_AWAITED;
 		batch->resume_at = now_ns() + SOURCE_PATIENCE;
 		batch->ops->source_missing(batch);
 	} else {
-		report_failed(batch,
-			      request->status == XR_SEND_TOO_LONG ? SEND_TOO_LONG : SEND_REFUSED);
-		return;
+		request->status = status;
+		report_failed(batch, failure_of(status));
 	}
-	request->status = XR_SEND_PENDING;
 }
 
 /* False if it has stalled. */

@@ -11,6 +11,7 @@
 
 #include <xroce/abi/train.h>
 
+#include "lane/borrowed.h"
 #include "lane/crc.h"
 #include "lane/send.h"
 #include "lane/tap.h"
@@ -21,6 +22,7 @@ enum send_failure {
 	SEND_TOO_LONG,
 	SEND_REFUSED,
 	SEND_STUCK,
+	SEND_UNREADABLE, /* what it borrowed has been unmapped */
 	SEND_PORT_LOST,
 };
 
@@ -68,7 +70,7 @@ struct batch {
 struct reservation {
 	struct xr_request *request;
 	struct send *send;
-	uint8_t *payload; /* room for XR_MAX_PAYLOAD */
+	uint8_t *payload; /* room for XR_MAX_PAYLOAD, and unless the batch is full for a bundle */
 };
 
 void batch_init(struct batch *batch, struct tap *tap, struct timer *timer,
@@ -122,10 +124,11 @@ XR_INLINE void batch_add_crc(const struct batch *batch, struct xr_request *reque
 			     const struct send *send)
 {
 	request->flags |= XR_HAS_CRC;
-	request->payload_crc = send->borrowed
-				       ? unpadded_payload_crc(send->borrowed, request->length)
-				       : payload_crc(tap_payload(batch->tap, request->payload_line),
-						     xr_padded(request->length));
+	if (send->borrowed)
+		borrowed_add_crc(batch->tap, request, send);
+	else
+		request->payload_crc = payload_crc(tap_payload(batch->tap, request->payload_line),
+						   xr_padded(request->length));
 }
 
 XR_INLINE void batch_append(struct batch *batch)
@@ -143,8 +146,8 @@ XR_INLINE void batch_append(struct batch *batch)
 		batch->frames++;
 	}
 	batch->lines += xr_lines(request->length);
-	batch->full =
-		++batch->count == XR_BATCH || (batch->frames >= XR_FAN_OUT && !batch->tap->trains);
+	batch->full = ++batch->count == XR_BATCH || batch->lines >= xr_lines(XR_SEND_BYTES) ||
+		      (batch->frames >= XR_FAN_OUT && !batch->tap->trains);
 }
 
 int batch_queue_spill(struct batch *batch);

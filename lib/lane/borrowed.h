@@ -6,6 +6,9 @@
 #include "lane/send.h"
 #include "lane/tap.h"
 
+/* These two leave a request whose payload has been unmapped as SEND_PAYLOAD_LOST. */
+void borrowed_add_crc(const struct tap *tap, struct xr_request *request, const struct send *send);
+
 /* Into the lines that were kept for them. */
 void borrowed_copy(const struct tap *tap, struct send *sends, struct span span);
 

@@ -16,12 +16,9 @@ XR_INLINE uint32_t payload_crc(const uint8_t *payload, uint32_t length)
 	return ~crc32_gzip_refl(~0U, payload, length);
 }
 
-XR_INLINE uint32_t unpadded_payload_crc(const uint8_t *payload, uint32_t length)
+XR_INLINE uint32_t continue_crc(uint32_t crc, const uint8_t *bytes, uint32_t length)
 {
-	static const uint8_t pad[3];
-	const uint32_t crc = payload_crc(payload, length);
-
-	return xr_pad_length(length) ? ~crc32_gzip_refl(~crc, pad, xr_pad_length(length)) : crc;
+	return length ? ~crc32_gzip_refl(~crc, bytes, length) : crc;
 }
 
 /* Of a message with XR_HAS_CRC. Its first word is in the lines of its slot's first message. */

@@ -21,6 +21,7 @@ struct arrival {
 	const uint8_t *stored; /* the first one's lines */
 	uint32_t stride;
 	uint32_t count;
+	bool ring_is_crowded; /* for the reader to set */
 };
 
 /* The size that holds this many messages of the MTU, as far as the limit allows. */
@@ -47,6 +48,15 @@ XR_INLINE uint32_t ring_head(const struct ring *ring)
 
 	head.both = __atomic_load_n(&ring->memory->head.both, __ATOMIC_ACQUIRE);
 	return head.slot;
+}
+
+XR_INLINE bool ring_is_crowded(const struct ring *ring)
+{
+	union xr_position head;
+
+	head.both = __atomic_load_n(&ring->memory->head.both, __ATOMIC_RELAXED);
+	return head.slot - ring->tail.slot > ring->blocks * (XR_BLOCK_SLOTS / 4 * 3) ||
+	       head.line - ring->tail.line > ring->blocks * (XR_BLOCK_LINES / 4 * 3);
 }
 
 /* What it gives is valid until ring_release(). */

@@ -5,8 +5,9 @@
 
 #include "os/util.h"
 
-/* A request's status that is the library's own. XDP passes over whatever is not pending. */
+/* Statuses of a request that are the library's own. XDP passes over whatever is not pending. */
 #define SEND_CANCELLED 0x80
+#define SEND_PAYLOAD_LOST 0x81
 
 /* What the lane learns of an address handle, which all lanes of a context share. */
 struct route {

@@ -11,6 +11,7 @@ static void heed_answer(struct tap *tap)
 	tap->generic = answer->generic;
 	tap->trains = answer->offers & XR_OFFERS_TRAINS && tap->train_fd >= 0;
 	tap->references = answer->offers & XR_OFFERS_REFERENCES;
+	tap->bundles = answer->offers & XR_OFFERS_BUNDLES;
 }
 
 void tap_set_train_fd(struct tap *tap, int fd)
@@ -30,7 +31,7 @@ bool tap_ring(struct tap *tap, struct xr_doorbell doorbell, size_t length)
 	tap->doorbell.version = XR_RING_VERSION;
 	if (unlikely(write_uncancelled(tap->fd, tap->frame, length) < 0))
 		return errno == ENOMEM || errno == ENOBUFS || errno == EAGAIN || errno == EINTR;
-	if (likely(answer->heard))
+	if (likely(answer->heard && doorbell.operation < XR_DOORBELL_COUNT_DROP))
 		heed_answer(tap);
 	return answer->heard;
 }
@@ -49,6 +50,18 @@ void tap_count_drop(struct tap *tap, uint32_t qpn, enum xr_drop drop)
 					    .drop = drop };
 
 	tap_ring(tap, report, sizeof(report));
+}
+
+void tap_count_events(struct tap *tap, uint32_t qpn, enum xr_event event, uint32_t count)
+{
+	struct xr_doorbell report = { .operation = XR_DOORBELL_COUNT_EVENT,
+				      .qpn = qpn,
+				      .event = event };
+
+	for (; count; count -= report.events) {
+		report.events = XR_MIN(count, UINT16_MAX);
+		tap_ring(tap, report, sizeof(report));
+	}
 }
 
 void tap_set_blocking(struct tap *tap, bool blocks)

@@ -16,13 +16,14 @@ struct tap {
 	bool blocks;
 	bool trains; /* it has a train tap, and the port runs them */
 	bool references; /* XDP reads local payloads from the program's memory */
+	bool bundles;
 	bool sent_natively; /* clones, which a train could pass */
 	bool by_hop; /* it has sent a train, which may still wait where a direct clone would pass it
 		      */
 	bool generic; /* the port's frames must take the generic path */
 	union {
 		struct xr_doorbell doorbell;
-		uint8_t frame[XR_MAX_PAYLOAD + XR_HEADER_ALLOWANCE];
+		uint8_t frame[XR_LONGEST_PACKET + XR_HEADER_ALLOWANCE];
 	};
 };
 
@@ -37,6 +38,8 @@ bool tap_is_heard(struct tap *tap);
 
 /* Of a message that XDP delivered and the library refused. */
 void tap_count_drop(struct tap *tap, uint32_t qpn, enum xr_drop drop);
+
+void tap_count_events(struct tap *tap, uint32_t qpn, enum xr_event event, uint32_t count);
 
 /* A blocking descriptor is what sends a tap's frames down the generic path. */
 void tap_set_blocking(struct tap *tap, bool blocks);

@@ -71,19 +71,21 @@ static int lay_out(const struct tap *tap, const struct send *sends, struct span 
 {
 	static const uint8_t filler[XR_BATCH * (XR_SHORT_PAYLOAD + XR_HEADER_ALLOWANCE)];
 	const struct xr_request *requests = tap->shared->requests;
-	const size_t length = requests[train.first].length,
-		     segment = xr_request_bytes(&requests[train.first]);
-	const size_t headers = xr_transport_length(xr_request_opcode(&requests[train.first]));
+	const struct xr_request *first = &requests[train.first];
+	const size_t in_lines = xr_request_headers(first), length = first->length - in_lines;
+	const size_t headers = xr_request_prefix(first) + in_lines,
+		     segment = xr_request_bytes(first);
 	struct iovec *part = parts + 1;
 
-	if (length <= XR_SHORT_PAYLOAD) {
+	if (first->length <= XR_SHORT_PAYLOAD) {
 		*part = (struct iovec){ (void *)filler, (train.end - train.first) * segment };
 		return 2;
 	}
 	parts->iov_len += headers;
 	for (uint32_t i = train.first; i < train.end; i++) {
 		*part++ = (struct iovec){
-			(void *)(sends[i].borrowed ?: tap_payload(tap, requests[i].payload_line)),
+			(void *)(sends[i].borrowed
+					 ?: tap_payload(tap, requests[i].payload_line) + in_lines),
 			length
 		};
 		*part++ = (struct iovec){ (void *)filler, segment - length };
@@ -100,7 +102,7 @@ bool trains_send(struct tap *tap, const struct send *sends, struct span train)
 	const struct xr_request *first = &tap->shared->requests[train.first];
 	struct {
 		struct virtio_net_hdr virtio;
-		uint8_t frame[XR_HEADER_ALLOWANCE];
+		uint8_t frame[XR_HEADER_ALLOWANCE + XR_LONGEST_TRANSPORT];
 	} head = { .virtio = {
 			   .flags = VIRTIO_NET_HDR_F_NEEDS_CSUM,
 			   .gso_type = GSO_UDP_L4,

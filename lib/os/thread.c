@@ -35,6 +35,9 @@ static int create_quietly(pthread_t *id, void *(*run)(void *), void *argument)
 	int error;
 
 	sigfillset(&all);
+	/* For os/guard.h. A fault ends the process if its signal is blocked. */
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	error = pthread_create(id, NULL, run, argument);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

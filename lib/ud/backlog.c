@@ -2,10 +2,6 @@
 #include "core/ah.h"
 #include "ud/backlog.h"
 
-/* How far a paced handle may catch up at once; it covers the lateness of a timer. */
-#define PACING_BURST (200 * MICROSECOND)
-#define SHORTEST_WAIT (50 * MICROSECOND)
-
 struct held_send {
 	STAILQ_ENTRY(held_send) link;
 	struct send send;
@@ -19,9 +15,10 @@ static struct ud_qp *to_ud(struct qp *qp)
 	return container_of(qp, struct ud_qp, qp);
 }
 
-void backlog_init(struct qp *qp)
+int backlog_init(struct qp *qp)
 {
 	STAILQ_INIT(&to_ud(qp)->backlog);
+	return 0;
 }
 
 int backlog_add(struct qp *qp, const struct reservation *packet, enum ibv_wc_status status)
@@ -69,23 +66,6 @@ void backlog_fail_route(struct qp *qp, const struct route *route)
 			held->status = IBV_WC_LOC_QP_OP_ERR;
 }
 
-/* Charges a message to its handle's rate, or sets the timer for when it may go. */
-static bool pace(struct timer *timer, struct ah *ah, uint32_t length, uint64_t now)
-{
-	const uint64_t bytes = length + XR_HEADER_ALLOWANCE;
-	const uint64_t cost = XR_ROUND_UP(bytes * ah->picoseconds_per_byte, 1000) / 1000;
-	uint64_t free_at = ah->free_at;
-
-	/* Other engines may send through the same handle. */
-	while (cost && free_at <= now)
-		if (atomic_compare_exchange_weak(&ah->free_at, &free_at,
-						 XR_MAX(free_at, now - PACING_BURST) + cost))
-			return true;
-	if (cost)
-		timer_wake_by(timer, XR_MAX(free_at, now + SHORTEST_WAIT));
-	return !cost;
-}
-
 /* Earlier sends complete first, and may themselves fail. */
 static bool fail_first(struct qp *qp, enum ibv_wc_status status)
 {
@@ -112,8 +92,9 @@ static bool send_first(struct qp *qp, const struct held_send *first, uint64_t no
 	struct reservation room = batch_reserve(&lane->batch);
 	struct held_send *held;
 
-	if (ah->destroying || !pace(&lane->timer, ah, first->request.length, now))
+	if (ah->destroying || !ah_is_free(ah, &lane->timer, now))
 		return false;
+	ah_charge(ah, first->request.length, now);
 	held = take_first(qp);
 	*room.send = held->send;
 	*room.request = held->request;

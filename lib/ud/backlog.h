@@ -13,7 +13,7 @@ struct ud_qp {
 	STAILQ_HEAD(, held_send) backlog;
 };
 
-void backlog_init(struct qp *qp);
+int backlog_init(struct qp *qp);
 
 /* Copies what was reserved. */
 int backlog_add(struct qp *qp, const struct reservation *packet, enum ibv_wc_status status);

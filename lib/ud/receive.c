@@ -30,7 +30,8 @@ static enum ibv_wc_status write_or_park(const struct qp *qp, const struct receiv
 	const struct scatter_list list = { qp->receives->pd, receive->sges, receive->num_sge };
 	const struct regions *regions = &context_of(qp)->regions;
 	const uint32_t grh = slot->flags & XR_HAS_GRH ? GRH_LENGTH : 0;
-	enum ibv_wc_status status = scatter_check(regions, &list, GRH_LENGTH + slot->length);
+	enum ibv_wc_status status =
+		scatter_check(regions, &list, GRH_LENGTH + slot->length, IBV_ACCESS_LOCAL_WRITE);
 
 	if (status)
 		return status;

@@ -3,32 +3,19 @@
 #include "ud/backlog.h"
 #include "ud/send.h"
 
-static uint64_t total_length(const struct ibv_send_wr *wr)
-{
-	uint64_t length = 0;
-
-	for (int i = 0; i < wr->num_sge; i++)
-		length += wr->sg_list[i].length;
-	return length;
-}
-
 inline int ud_check_send(const struct qp *qp, const struct ibv_send_wr *wr)
 {
 	if (unlikely(wr->opcode != IBV_WR_SEND && wr->opcode != IBV_WR_SEND_WITH_IMM))
 		return EINVAL;
-	if (unlikely((uint32_t)wr->num_sge > qp->cap.max_send_sge))
-		return EINVAL;
 	if (unlikely(!wr->wr.ud.ah || wr->wr.ud.ah->context != qp->ibv.context))
 		return EINVAL;
-	if (wr->send_flags & IBV_SEND_INLINE &&
-	    unlikely(total_length(wr) > qp->cap.max_inline_data))
-		return EINVAL;
-	return 0;
+	return qp_check_buffers(qp, wr, true);
 }
 
 /* borrower is NULL unless the packet goes to that batch at once. */
-XR_INLINE enum ibv_wc_status gather(const struct qp *qp, const struct ibv_send_wr *wr,
-				    const struct reservation *packet, const struct batch *borrower)
+XR_INLINE enum ibv_wc_status take_payload(const struct qp *qp, const struct ibv_send_wr *wr,
+					  const struct reservation *packet,
+					  const struct batch *borrower)
 {
 	uint32_t length = 0;
 
@@ -78,7 +65,7 @@ XR_INLINE int post_one(struct batch *batch, struct qp *qp, const struct ibv_send
 		.flags = (immediate ? XR_HAS_IMMEDIATE : 0) |
 			 (wr->send_flags & IBV_SEND_SOLICITED ? XR_SOLICITED : 0),
 	};
-	status = gather(qp, wr, &packet, held ? NULL : batch);
+	status = take_payload(qp, wr, &packet, held ? NULL : batch);
 	qp->sends_outstanding++;
 	if (unlikely(status || held))
 		error = backlog_add(qp, &packet, status);
@@ -119,9 +106,9 @@ void ud_sent(const struct send *sends, const struct xr_request *requests, uint32
 void ud_send_failed(const struct send *send, enum send_failure failure)
 {
 	static const enum ibv_wc_status statuses[] = {
-		[SEND_FLUSHED] = IBV_WC_WR_FLUSH_ERR,	[SEND_TOO_LONG] = IBV_WC_LOC_LEN_ERR,
-		[SEND_REFUSED] = IBV_WC_LOC_QP_OP_ERR,	[SEND_STUCK] = IBV_WC_GENERAL_ERR,
-		[SEND_PORT_LOST] = IBV_WC_WR_FLUSH_ERR,
+		[SEND_FLUSHED] = IBV_WC_WR_FLUSH_ERR,	 [SEND_TOO_LONG] = IBV_WC_LOC_LEN_ERR,
+		[SEND_REFUSED] = IBV_WC_LOC_QP_OP_ERR,	 [SEND_STUCK] = IBV_WC_GENERAL_ERR,
+		[SEND_UNREADABLE] = IBV_WC_LOC_PROT_ERR, [SEND_PORT_LOST] = IBV_WC_WR_FLUSH_ERR,
 	};
 	struct qp *qp = container_of(send->sender, struct qp, sender);
 

@@ -22,18 +22,20 @@ struct family {
 static const struct counter plain_counters[] = { XR_TRAFFIC_COUNTERS(COUNTER) COUNTER(
 	driver_tx_drops, "Frames of any kind that the interface did not transmit") };
 
-static const struct counter drop_reasons[] = { XR_DROP_REASONS(COUNTER) };
+static const struct counter members_with_help[] = { XR_DROP_REASONS(COUNTER)
+							    XR_CONNECTION_EVENTS(COUNTER) };
 
 static const struct family families[] = {
 	{ "drops", "Messages dropped by xroce", "reason" },
+	{ "connection_events", "What befell RC and UC connections", "event" },
 	{ "driver_xdp_drops", "XDP frames that the driver did not transmit", "counter" },
 };
 
 static const char *member_help(const struct family *family, const char *member)
 {
-	for (size_t i = 0; i < XR_ARRAY_SIZE(drop_reasons); i++)
-		if (!strcmp(drop_reasons[i].name, member))
-			return drop_reasons[i].help;
+	for (size_t i = 0; i < XR_ARRAY_SIZE(members_with_help); i++)
+		if (!strcmp(members_with_help[i].name, member))
+			return members_with_help[i].help;
 	return family->help;
 }
 

@@ -65,6 +65,12 @@ int do_qp(int argc, char **argv)
 		{ .field = "pid" },
 		{ .field = "command" },
 		{ .field = "drops" },
+		{ .field = "type" },
+		{ .field = "peer" },
+		{ .field = "peer_qpn", .hex_digits = 6 },
+		{ .field = "psn", .hex_digits = 6 },
+		{ .field = "answered_psn", .hex_digits = 6 },
+		{ .field = "connection_events" },
 		{ 0 },
 	};
 

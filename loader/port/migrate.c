@@ -23,7 +23,8 @@ static int check_program(const struct port_state *state, __u32 index)
 	    is_mad_context(context) ||
 	    (context->ring_version == XR_RING_VERSION &&
 	     (context->control_version == XR_CONTROL_VERSION ||
-	      context->control_version == XR_LANE_CONTROL_VERSION)))
+	      context->control_version == XR_LANE_CONTROL_VERSION ||
+	      context->control_version == XR_CONNECTED_CONTROL_VERSION)))
 		return 0;
 	return fail(-EPROTO,
 		    "process %u uses " XR_DEVICE_PREFIX "%u with ring layout version %u and "

@@ -15,7 +15,8 @@ struct port_state {
 	struct xr_context *contexts;
 	struct xr_qp *qps;
 	struct xr_ah *ahs;
-	struct xr_lane *lanes; /* NULL if the port lacks it */
+	struct xr_lane *lanes; /* these two are NULL if the port lacks them */
+	struct xr_events *events;
 };
 
 /* Each of these returns 0 or a negative errno, and prints nothing. */

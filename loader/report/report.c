@@ -30,6 +30,10 @@ static const char *const qp_state_names[] = {
 	[XR_QP_SQD] = "SQD",	 [XR_QP_SQE] = "SQE",	[XR_QP_ERR] = "ERR",
 };
 
+static const char *const qp_type_names[] = {
+	[XR_QP_UD] = "UD", [XR_QP_RC] = "RC", [XR_QP_UC] = "UC"
+};
+
 static void add_row(struct builder *builder, json_t *members)
 {
 	json_t *row = OBJECT({ "device", value_device(builder->state->port->header.device) },
@@ -144,6 +148,14 @@ static json_t *drops(const struct xr_drops *counters)
 	return value_object((const struct member[]){ XR_DROP_REASONS(COUNTER_MEMBER){ 0 } });
 }
 
+static json_t *events(const struct port_state *state, __u32 index)
+{
+	static const struct xr_events none;
+	const struct xr_events *counters = state->events ? &state->events[index] : &none;
+
+	return value_object((const struct member[]){ XR_CONNECTION_EVENTS(COUNTER_MEMBER){ 0 } });
+}
+
 static void add_stats(struct builder *builder)
 {
 	__u32 ifindex = builder->state->port->header.ifindex;
@@ -156,6 +168,7 @@ static void add_stats(struct builder *builder)
 	add_row(builder,
 		OBJECT({ "interface", value_interface(ifindex) },
 		       { MERGED, traffic(&total.traffic) }, { "drops", drops(&total.drops) },
+		       { "connection_events", events(builder->state, XR_PORT_EVENTS) },
 		       { "driver_tx_drops", driver_tx_drops(ifindex) },
 		       { "driver_xdp_drops", driver_xdp_drops(ifindex) }));
 }
@@ -209,6 +222,18 @@ static void add_ahs(struct builder *builder)
 	}
 }
 
+static json_t *connection(const struct port_state *state, const struct xr_qp *qp)
+{
+	const bool is_made = qp->connection.is_made;
+
+	return OBJECT({ "peer", is_made ? value_gid(&qp->connection.peer) : json_null() },
+		      { "peer_qpn", value_number_if(is_made, qp->connection.peer_qpn) },
+		      { "answered_psn",
+			value_number_if(is_made && qp->type == XR_QP_RC, qp->answered_psn) },
+		      { "connection_events",
+			qp->type == XR_QP_UD ? json_null() : events(state, xr_qp_index(qp->qpn)) });
+}
+
 static void add_qps(struct builder *builder)
 {
 	for (__u32 index = 0; index < XR_PORT_QPS; index++) {
@@ -216,16 +241,18 @@ static void add_qps(struct builder *builder)
 		const struct xr_context *context = visible_context(builder, qp->context);
 
 		if (qp->qpn && context)
-			add_row(builder,
-				OBJECT({ "qpn", json_integer(qp->qpn) },
-				       { "state", NAME(qp_state_names, qp->state) },
-				       { "qkey", json_integer(qp->qkey) },
-				       { "pkey", json_integer(qp->pkey) },
-				       { "pkey_index", json_integer(qp->pkey_index) },
-				       { "psn", json_integer(qp->psn & XR_24_BITS) },
-				       { "tx_messages", json_integer(qp->tx_messages) },
-				       { "rx_messages", json_integer(qp->rx_messages) },
-				       { "drops", drops(&qp->drops) }, { MERGED, owner(context) }));
+			add_row(builder, OBJECT({ "qpn", json_integer(qp->qpn) },
+						{ "type", NAME(qp_type_names, qp->type) },
+						{ "state", NAME(qp_state_names, qp->state) },
+						{ "qkey", json_integer(qp->qkey) },
+						{ "pkey", json_integer(qp->pkey) },
+						{ "pkey_index", json_integer(qp->pkey_index) },
+						{ "psn", json_integer(qp->psn & XR_24_BITS) },
+						{ "tx_messages", json_integer(qp->tx_messages) },
+						{ "rx_messages", json_integer(qp->rx_messages) },
+						{ "drops", drops(&qp->drops) },
+						{ MERGED, connection(builder->state, qp) },
+						{ MERGED, owner(context) }));
 	}
 }
 

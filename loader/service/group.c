@@ -158,10 +158,11 @@ int group_attach(struct service *service, struct client *client, struct exchange
 {
 	const union xr_gid *gid = &exchange->arguments.membership.gid;
 	__u32 qpn = exchange->arguments.membership.qpn;
+	const struct xr_qp *qp = qp_of(service, client, qpn);
 	struct group *group = find(service, gid);
 	int error;
 
-	if (!qp_of(service, client, qpn) || !xr_gid_is_multicast(gid))
+	if (!qp || qp->type != XR_QP_UD || !xr_gid_is_multicast(gid))
 		return -EINVAL;
 	if (position_of(group, qpn) >= 0)
 		return 0;

@@ -18,7 +18,8 @@ struct xr_qp *qp_of(struct service *service, const struct client *client, __u32 
 	return qpn && qp->qpn == qpn && qp->context == client->context ? qp : NULL;
 }
 
-int qp_create(struct service *service, struct client *client, struct exchange *exchange)
+static int create(struct service *service, struct client *client, enum xr_qp_type type,
+		  struct exchange *exchange)
 {
 	const struct xr_qp_settings *settings = &exchange->arguments.qp;
 	struct user *user = service->contexts[client->context].user;
@@ -43,13 +44,63 @@ int qp_create(struct service *service, struct client *client, struct exchange *e
 		.receive_queue = settings->receive_queue,
 		.receive_cq = settings->receive_cq,
 		.block_own_multicast = settings->block_own_multicast,
+		.type = type,
 		.uses = qp->uses + 1,
 	};
+	service->state.events[index] = (struct xr_events){ 0 };
 	/* The number goes in last, and out first: it is what XDP finds a QP by. */
 	__atomic_store_n(&qp->qpn,
 			 is_responder(client) ? PING_QPN : xr_qpn_make(index, qp->uses - 1),
 			 __ATOMIC_RELEASE);
 	exchange->result.qp.qpn = qp->qpn;
+	return 0;
+}
+
+int qp_create(struct service *service, struct client *client, struct exchange *exchange)
+{
+	return create(service, client, XR_QP_UD, exchange);
+}
+
+int qp_create_connected(struct service *service, struct client *client, struct exchange *exchange)
+{
+	const enum xr_qp_type type = exchange->arguments.qp.type;
+
+	if (type != XR_QP_RC && type != XR_QP_UC)
+		return -EINVAL;
+	service->state.contexts[client->context].control_version = XR_CONNECTED_CONTROL_VERSION;
+	return create(service, client, type, exchange);
+}
+
+/* NULL unless the handle is one that the client's QPs can connect through. */
+static const struct xr_ah *path_to_peer(const struct service *service, const struct client *client,
+					__u32 number)
+{
+	const __u32 parent = xr_context_of_tap(service->contexts[client->context].parent_tap);
+	const struct xr_ah *ah = &service->state.ahs[number % XR_PORT_AHS];
+
+	if (number >= XR_PORT_AHS || ah->route == XR_ROUTE_MULTICAST)
+		return NULL;
+	if (ah->context == client->context)
+		return ah;
+	return parent && ah->context == parent &&
+			       service->state.contexts[parent].tap_ifindex ==
+				       service->contexts[client->context].parent_tap
+		       ? ah
+		       : NULL;
+}
+
+static int connect_to_peer(const struct service *service, const struct client *client,
+			   struct xr_qp *qp, const struct xr_qp_settings *settings)
+{
+	const struct xr_ah *ah = path_to_peer(service, client, settings->ah);
+
+	if (!ah || qp->type == XR_QP_UD || settings->peer_qpn > XR_24_BITS)
+		return -EINVAL;
+	qp->connection.peer = *xr_av_dgid(&ah->av);
+	qp->connection.local = service->gids[xr_av_sgid_index(&ah->av)].gid;
+	qp->connection.peer_qpn = settings->peer_qpn;
+	qp->connection.ah = settings->ah;
+	__atomic_store_n(&qp->connection.is_made, true, __ATOMIC_RELEASE);
 	return 0;
 }
 
@@ -83,6 +134,10 @@ int qp_modify(struct service *service, struct client *client, struct exchange *e
 	/* It has QP 1's Q_Key, with which it could send any MAD. */
 	if (qp->binding.port && settings->state == XR_QP_RTS)
 		return -EPERM;
+	if (settings->set & XR_SET_PEER && connect_to_peer(service, client, qp, settings))
+		return -EINVAL;
+	if (settings->state == XR_QP_RESET)
+		XR_WRITE_ONCE(qp->connection.is_made, false);
 	qp->has_been_in_rts |= settings->state == XR_QP_RTS;
 	if (settings->set & XR_SET_QKEY)
 		qp->qkey = settings->qkey;

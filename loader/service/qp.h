@@ -5,7 +5,7 @@
 
 #include "service/request.h"
 
-operation_t qp_create, qp_modify, qp_query, qp_destroy;
+operation_t qp_create, qp_create_connected, qp_modify, qp_query, qp_destroy;
 
 struct xr_qp *qp_of(struct service *service, const struct client *client, __u32 qpn);
 void qps_release(struct service *service, __u32 context);

@@ -65,6 +65,7 @@ static const struct {
 	[XR_OPEN_LANE] = { context_open_lane, ANYONE },
 	[XR_TRY_CREATE_AH] = { ah_try_create, CONTEXT_HOLDER },
 	[XR_OPEN_TRAINS] = { trains_open, CONTEXT_HOLDER },
+	[XR_CREATE_CONNECTED_QP] = { qp_create_connected, CONTEXT_HOLDER },
 };
 
 /* Waits until no other request is in progress, and lets none start again. */

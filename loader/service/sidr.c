@@ -113,8 +113,8 @@ int sidr_bind(struct service *service, struct client *client, struct exchange *e
 
 	if (!xr_gid_is_zero(&binding.address))
 		binding.families = 1 << xr_family_of(&binding.address);
-	if (!qp || qp->has_been_in_rts || qp->binding.port || !binding.families ||
-	    binding.families >> XR_FAMILY_COUNT)
+	if (!qp || qp->type != XR_QP_UD || qp->has_been_in_rts || qp->binding.port ||
+	    !binding.families || binding.families >> XR_FAMILY_COUNT)
 		return -EINVAL;
 	error = choose_port(service, client, &binding) ?: publish(service, &binding, qp->qpn);
 	if (error)

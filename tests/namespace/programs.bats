@@ -87,11 +87,3 @@ PERFTEST=(-d xroce0 -c UD -x 1 -F)
 	run_pair 2 1 10.0.0.2 ib_send_bw -d xroce0 -c UD -x 0 -F -g -s 64 -n 192
 	counter_is 2 rx_messages 192
 }
-
-@test "a connected transport is refused" {
-	two_hosts
-	load_on 1
-
-	run -1 verbs 1 ibv_rc_pingpong -d xroce0 -g 1
-	output_has "Couldn't create QP"
-}

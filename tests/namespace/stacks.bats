@@ -110,9 +110,9 @@ fabric_pair() {
 	carried 1 loopback_messages 50
 }
 
-@test "a program that needs RC is told so once and ends" {
-	run -1 verbs 1 ibv_rc_pingpong -d xroce0 -g 1
-	[[ $(grep -c '^xroce: not supported: .*(UD)' <<<"$output") == 1 ]]
+@test "a program that needs XRC is told so once and ends" {
+	run -1 verbs 1 ibv_xsrq_pingpong -d xroce0 -g 1
+	[[ $(grep -c '^xroce: not supported: XRC' <<<"$output") == 1 ]]
 }
 
 @test "XROCE_LOG turns on the debug log" {

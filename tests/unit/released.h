@@ -233,7 +233,6 @@ FIELD(xr_context_claim, context, 0, 4);
 FIELD(xr_context_claim, ring_version, 4, 4);
 FIELD(xr_context_claim, secret, 8, 16);
 
-SIZE(xr_qp_settings, 28);
 FIELD(xr_qp_settings, qpn, 0, 4);
 FIELD(xr_qp_settings, set, 4, 4);
 FIELD(xr_qp_settings, state, 8, 4);

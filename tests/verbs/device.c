@@ -70,8 +70,7 @@ RULE(objects_in_use_cannot_be_destroyed, ONCE)
 
 RULE(other_transports_and_objects_are_not_supported, ONCE)
 {
-	const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_RAW_PACKET,
-					   IBV_QPT_XRC_SEND, IBV_QPT_DRIVER };
+	const enum ibv_qp_type types[] = { IBV_QPT_RAW_PACKET, IBV_QPT_XRC_SEND, IBV_QPT_DRIVER };
 	struct ibv_qp_init_attr attr = { .send_cq = f->sender->send_cq,
 					 .recv_cq = f->sender->recv_cq,
 					 .cap = f->sender->cap };

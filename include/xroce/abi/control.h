@@ -11,6 +11,8 @@
 #define XR_CONTROL_VERSION 1
 /* Only in a lane's entry of xr_contexts, so that a release without lanes refuses the port. */
 #define XR_LANE_CONTROL_VERSION 0x101
+/* Likewise, in that of a context that has had an RC or UC QP. */
+#define XR_CONNECTED_CONTROL_VERSION 0x102
 #define XR_DEVICE_PREFIX "xroce"
 #define XR_PORT_NUMBER 1
 #define XR_MAX_DESCRIPTORS 4
@@ -71,6 +73,8 @@ enum xr_operation {
 	/* Passes the context's train tap, once for each service, and replies with its epoch.
 	 * EOPNOTSUPP without trains. */
 	XR_OPEN_TRAINS,
+	/* As XR_CREATE_QP, of the given type. */
+	XR_CREATE_CONNECTED_QP,
 
 	XR_OPERATION_COUNT
 };
@@ -106,6 +110,7 @@ struct xr_context_claim {
 #define XR_SET_QKEY 1
 #define XR_SET_PKEY_INDEX 2
 #define XR_SET_PSN 4
+#define XR_SET_PEER 8
 
 struct xr_qp_settings {
 	__u32 qpn;
@@ -114,9 +119,12 @@ struct xr_qp_settings {
 	__u32 qkey;
 	__u32 psn;
 	__u16 pkey_index;
-	__u16 receive_queue; /* these three at creation only */
+	__u16 receive_queue; /* these four at creation only */
 	__u16 receive_cq;
 	__u8 block_own_multicast;
+	__u8 type; /* enum xr_qp_type */
+	__u32 ah; /* these two are the peer */
+	__u32 peer_qpn;
 };
 
 struct xr_bind {

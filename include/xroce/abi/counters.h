@@ -22,7 +22,7 @@
 
 #define XR_DROP_REASONS(X)                                                                         \
 	X(malformed, "A length or the IPv4 header checksum is wrong")                              \
-	X(bad_opcode, "Not a UD send")                                                             \
+	X(bad_opcode, "The opcode is not for this type of queue pair")                             \
 	X(bad_version, "The transport version is not 0")                                           \
 	X(no_qp, "No such queue pair, or no member of the group")                                  \
 	X(qp_state, "The queue pair is not ready to receive")                                      \
@@ -39,7 +39,23 @@
 	X(tx_no_route, "The destination has no route, or its LID is not this port's")              \
 	X(tx_link_down, "The link is down or refused the frame")                                   \
 	X(bad_doorbell, "A program wrote something else than a doorbell")                          \
-	X(tx_nic_refused, "The driver did not take the frame, as when its ring is full")
+	X(tx_nic_refused, "The driver did not take the frame, as when its ring is full")           \
+	X(wrong_peer, "The queue pair is connected to another")
+
+/* What the library's connected transports report. */
+#define XR_CONNECTION_EVENTS(X)                                                                    \
+	X(retransmissions, "Packets sent again")                                                   \
+	X(probes, "Times that a peer which had fallen silent was asked what it has")               \
+	X(timeouts, "Waits for an acknowledgement that ran out")                                   \
+	X(retries_exceeded, "Queue pairs that gave up on their peer")                              \
+	X(rnr_waits, "Waits because the peer had no receive posted")                               \
+	X(rnr_naks_sent, "Messages that found no receive posted")                                  \
+	X(naks_received, "Reports from the peer of a lost packet")                                 \
+	X(naks_sent, "Lost packets reported to the peer")                                          \
+	X(duplicates, "Packets that had come before")                                              \
+	X(out_of_sequence, "Packets dropped because an earlier one was missing")                   \
+	X(requests_refused, "The peer's requests that broke the rules or lacked a right")          \
+	X(cnps_sent, "Congestion notifications sent")
 
 #define XR_COUNTER_FIELD(name, help) __u64 name;
 #define XR_DROP_ENUMERATOR(name, help) XR_DROP_##name,
@@ -58,6 +74,18 @@ struct xr_traffic {
 struct xr_drops {
 	XR_DROP_REASONS(XR_COUNTER_FIELD)
 	__u64 spare[24 - XR_DROP_COUNT];
+};
+
+#define XR_EVENT_ENUMERATOR(name, help) XR_EVENT_##name,
+
+enum xr_event {
+	XR_CONNECTION_EVENTS(XR_EVENT_ENUMERATOR) XR_EVENT_COUNT
+};
+
+/* Indexed by enum xr_event, as the drops are by theirs. */
+struct xr_events {
+	XR_CONNECTION_EVENTS(XR_COUNTER_FIELD)
+	__u64 spare[16 - XR_EVENT_COUNT];
 };
 
 struct xr_counters {

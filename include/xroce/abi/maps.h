@@ -10,6 +10,7 @@
 #include <xroce/abi/limits.h>
 #include <xroce/abi/sidr.h>
 #include <xroce/wire/ah.h>
+#include <xroce/wire/opcodes.h>
 
 /*
  * Covers this file, counters.h and the structures that they embed. Layouts grow by addition, which
@@ -33,7 +34,8 @@
 	X(capture)                                                                                 \
 	X(sidr_ports)                                                                              \
 	X(sidr_asked)                                                                              \
-	X(lanes)
+	X(lanes)                                                                                   \
+	X(events)
 
 /* A port that an earlier release loaded may lack this map and those after it. */
 #define XR_FIRST_ADDED_MAP XR_MAP_lanes
@@ -197,6 +199,26 @@ XR_INLINE bool xr_qp_state_receives(enum xr_qp_state state)
 	return state >= XR_QP_RTR && state <= XR_QP_SQE;
 }
 
+enum xr_qp_type {
+	XR_QP_UD,
+	XR_QP_RC,
+	XR_QP_UC,
+};
+
+XR_INLINE enum xr_service xr_service_of(enum xr_qp_type type)
+{
+	return type == XR_QP_RC ? XR_SERVICE_RC : type == XR_QP_UC ? XR_SERVICE_UC : XR_SERVICE_UD;
+}
+
+/* Of an RC or UC QP. */
+struct xr_connection {
+	union xr_gid peer;
+	union xr_gid local;
+	__u32 peer_qpn;
+	__u32 ah;
+	bool is_made;
+};
+
 /* Senders and receivers each count on a cache line of their own. */
 struct xr_qp {
 	__u32 qpn; /* 0 when the index is free */
@@ -209,6 +231,7 @@ struct xr_qp {
 	__u16 receive_cq;
 	bool block_own_multicast;
 	bool has_been_in_rts;
+	__u8 type; /* enum xr_qp_type */
 	__u32 uses; /* of this index, so that numbers are slow to come round again */
 	struct xr_binding binding;
 
@@ -216,9 +239,11 @@ struct xr_qp {
 	__u64 tx_messages;
 	__u32 hop_entered; /* the PSNs of the last packets to enter and to leave the hop */
 	__u32 hop_left;
+	__u32 answered_psn; /* follows that of its last response */
 
 	__u64 rx_messages XR_LINE_ALIGNED;
 	__u64 void_mark; /* see bpf/reference.bpf.h */
+	struct xr_connection connection;
 	struct xr_drops drops XR_LINE_ALIGNED;
 };
 
@@ -228,6 +253,15 @@ struct xr_qp {
 XR_INLINE __u32 xr_qp_index(__u32 qpn)
 {
 	return qpn % XR_PORT_QPS;
+}
+
+/* xr_events has an entry for each QP's index, and the port's totals in that of QP 0. */
+#define XR_PORT_EVENTS 0
+
+/* Its packets have no field for their sender, so on their way out this names it. */
+XR_INLINE __u16 xr_connection_source_port(__u32 qpn)
+{
+	return XR_FIRST_SOURCE_PORT | xr_qp_index(qpn);
 }
 
 XR_INLINE __u32 xr_qpn_make(__u32 index, __u32 uses)

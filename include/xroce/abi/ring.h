@@ -19,6 +19,7 @@ enum xr_doorbell_operation {
 	XR_DOORBELL_SEND_GENERIC, /* written so that the kernel takes the generic path */
 	XR_DOORBELL_DISCARD, /* neither path reaches the link: count what was meant for it */
 	XR_DOORBELL_COUNT_DROP, /* the library refused a message that XDP had delivered */
+	XR_DOORBELL_COUNT_EVENT,
 };
 
 /* The frame written to the tap. For the wire, it is padded to xr_doorbell_length(). */
@@ -27,10 +28,14 @@ struct xr_doorbell {
 	__u8 operation;
 	__u8 first; /* the requests from first up to end */
 	__u8 end;
-	__u32 qpn; /* these two for XR_DOORBELL_COUNT_DROP */
-	__u32 drop;
+	__u32 qpn; /* these two for counting */
+	union {
+		__u32 drop;
+		__u32 event;
+	};
 	bool by_hop; /* its frames must not overtake trains; on the generic path only */
-	__u8 reserved[3];
+	__u8 reserved;
+	__u16 events;
 };
 
 /* A longer doorbell may not fit the tap's page, and then takes the generic path by itself. */
@@ -44,6 +49,7 @@ XR_INLINE __u32 xr_doorbell_length(__u32 longest_payload)
 
 #define XR_OFFERS_TRAINS 0x01
 #define XR_OFFERS_REFERENCES 0x02
+#define XR_OFFERS_BUNDLES 0x04
 
 struct xr_doorbell_answer {
 	bool heard;
@@ -72,19 +78,33 @@ enum xr_send_status {
 #define XR_HAS_GRH 0x08 /* slots only */
 #define XR_LOCAL_COPIES_MADE 0x10 /* requests only: multicast that has yet to reach the wire */
 #define XR_SOURCE_AWAITED 0x20 /* requests only: the last try after XR_SEND_NO_SOURCE */
-#define XR_BY_REFERENCE                                                                            \
-	0x40 /* requests only, in loopback: its first line has the payload's address */
+#define XR_BY_REFERENCE 0x40 /* requests only, in loopback: the payload stays where it is */
+#define XR_CONNECTED 0x80 /* RC or UC */
+
+/* Where the first line of a request with XR_BY_REFERENCE has its payload's address. */
+#define XR_REFERENCE_OFFSET (XR_CACHE_LINE - sizeof(__u64))
 
 /*
  * The ICRC is linear, so making it is split. The library runs a CRC register from zero over the
  * padded payload, where it has vector instructions; XDP does the headers and combines the two.
+ *
+ * With XR_CONNECTED, its lines, length and CRC begin with the transport headers. XDP fills in the
+ * P_Key and the destination, which the library leaves zero, and keeps the opcode to the QP's
+ * service. In loopback it may be a bundle: a first or middle packet with the payloads of some that
+ * follow.
  */
 struct xr_request {
 	__u32 qpn;
 	__u32 ah;
 	__u32 dest_qpn;
-	__u32 qkey;
-	__be32 immediate;
+	union {
+		__u32 qkey;
+		__u32 headers; /* with XR_CONNECTED: their length */
+	};
+	union {
+		__be32 immediate;
+		__u32 service; /* in XDP's copy of one with XR_CONNECTED */
+	};
 	__u32 payload_crc;
 	__u16 payload_line;
 	__u16 length;
@@ -94,19 +114,34 @@ struct xr_request {
 	__u16 stretch;
 };
 
+/* Of a UD request. */
 XR_INLINE __u8 xr_request_opcode(const struct xr_request *request)
 {
 	return request->flags & XR_HAS_IMMEDIATE ? XR_OPCODE_SEND_IMMEDIATE : XR_OPCODE_SEND;
 }
 
+/* The transport headers that XDP puts before its lines. */
+XR_INLINE __u32 xr_request_prefix(const struct xr_request *request)
+{
+	if (request->flags & XR_CONNECTED)
+		return 0;
+	return request->flags & XR_HAS_IMMEDIATE ? xr_transport_length(XR_OPCODE_SEND_IMMEDIATE)
+						 : xr_transport_length(XR_OPCODE_SEND);
+}
+
+/* Those that its lines begin with. */
+XR_INLINE __u32 xr_request_headers(const struct xr_request *request)
+{
+	return request->flags & XR_CONNECTED ? request->headers : 0;
+}
+
 /* Of its packet, from the BTH through the ICRC. */
 XR_INLINE __u32 xr_request_bytes(const struct xr_request *request)
 {
-	return xr_transport_length(xr_request_opcode(request)) + xr_padded(request->length) +
-	       XR_ICRC_LEN;
+	return xr_request_prefix(request) + xr_padded(request->length) + XR_ICRC_LEN;
 }
 
-/* A message needs a credit; the library grants one for each receive posted. */
+/* A UD message needs a credit; the library grants one for each receive posted. */
 struct xr_credits {
 	__u32 taken;
 	__u32 granted_seen; /* spares XDP the library's cache line while credits last */
@@ -120,6 +155,9 @@ struct xr_credits {
 /* The most that one slot covers, and so how far bytes may run on past the end of an area. */
 #define XR_MAX_STORED (4 * XR_MAX_PAYLOAD)
 
+/* With its headers. */
+#define XR_LONGEST_BUNDLE (XR_MAX_STORED - XR_CACHE_LINE)
+
 #define XR_SEND_BYTES ((__u64)XR_BATCH * XR_MAX_PAYLOAD)
 
 /*
@@ -132,6 +170,7 @@ struct xr_send_ring {
 	__u64 challenge; /* XDP's */
 	bool reads_trains; /* the library knows slots with XR_HAS_CRC and repeats */
 	__u32 train_epoch; /* of the train tap that the library holds */
+	__u32 connections_armed; /* as a CQ's word, for all that comes to RC and UC QPs */
 	struct xr_request requests[XR_BATCH] XR_LINE_ALIGNED;
 	__u32 granted[XR_CONTEXT_RECEIVE_QUEUES];
 	struct xr_credits credits[XR_CONTEXT_RECEIVE_QUEUES];
@@ -144,6 +183,8 @@ struct xr_send_ring {
  * line. From the wire (XR_HAS_CRC), the lines have all that followed the IP header or GRH, and the
  * library checks the ICRC, on the reader's CPU. Repeats then follow as in a train, from their BTHs
  * on, and their IPv4 IDs count up from the first's.
+ *
+ * With XR_CONNECTED they are packets. From loopback, their lines and length begin with the BTH.
  */
 struct xr_slot {
 	__u32 sequence; /* its position in the ring plus one, written last */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* UD packets: the InfiniBand headers, and the arithmetic of their fields. */
+/* Packets: the InfiniBand headers, and the arithmetic of their fields. */
 #ifndef XROCE_HEADERS_H
 #define XROCE_HEADERS_H
 
@@ -27,7 +27,10 @@
 #define XR_ICRC_LEN 4
 #define XR_VCRC_LEN 2
 
-/* What the RDMA core sets aside for headers; no framing, Ethernet included, needs more. */
+/*
+ * What the RDMA core takes off a netdev's MTU for headers. Even with Ethernet's, those that XDP
+ * builds and parses need no more: all of a UD packet's, and any other's up to the end of its BTH.
+ */
 #define XR_HEADER_ALLOWANCE 96
 
 enum xr_framing {
@@ -76,9 +79,12 @@ struct xr_bth {
 };
 
 #define XR_BTH_SOLICITED 0x80
+#define XR_BTH_MIGRATED 0x40
 #define XR_BTH_PAD_SHIFT 4
 #define XR_BTH_PAD_MASK 0x30
 #define XR_BTH_VERSION_MASK 0x0f
+#define XR_BTH_BECN 0x40000000U
+#define XR_BTH_ACK_REQUEST 0x80000000U
 
 XR_INLINE __u32 xr_bth_pad(const struct xr_bth *bth)
 {
@@ -89,6 +95,44 @@ struct xr_deth {
 	__be32 qkey;
 	__be32 source_qpn;
 };
+
+struct xr_reth {
+	__be64 address;
+	__be32 key;
+	__be32 length;
+} __attribute__((packed));
+
+struct xr_atomic_eth {
+	__be64 address;
+	__be32 key;
+	__be64 swap_or_add;
+	__be64 compare;
+} __attribute__((packed));
+
+struct xr_aeth {
+	__be32 syndrome_msn;
+};
+
+/* A syndrome is one of these, with a credit count, an RNR timer or a code in its low bits. */
+#define XR_SYNDROME_ACK 0x00
+#define XR_SYNDROME_RNR 0x20
+#define XR_SYNDROME_NAK 0x60
+#define XR_SYNDROME_VALUE 0x1f
+#define XR_NO_CREDIT_COUNT 0x1f
+
+enum xr_nak {
+	XR_NAK_SEQUENCE,
+	XR_NAK_INVALID_REQUEST,
+	XR_NAK_ACCESS,
+	XR_NAK_OPERATION,
+};
+
+#define XR_CNP_PAYLOAD 16
+
+/* The low bits of a traffic class. */
+#define XR_ECN_MASK 3
+#define XR_ECN_CAPABLE 2
+#define XR_ECN_CONGESTED 3
 
 /* What follows the network headers of a UD packet. The opcode says whether it has the immediate. */
 struct xr_transport {
@@ -134,6 +178,8 @@ XR_INLINE __u32 xr_qkey_to_send(__u32 requested, __u32 own)
 	return requested & XR_QKEY_CONTROLLED ? own : requested;
 }
 
+#define XR_FIRST_SOURCE_PORT 0xc000
+
 /* Without a flow label, the two QP numbers spread flows over paths and receive queues. */
 XR_INLINE __u16 xr_udp_source_port(__u32 flow_label, __u32 source_qpn, __u32 dest_qpn)
 {
@@ -144,7 +190,7 @@ XR_INLINE __u16 xr_udp_source_port(__u32 flow_label, __u32 source_qpn, __u32 des
 		mix ^= mix >> 40;
 		flow_label = mix & XR_FLOW_LABEL_MASK;
 	}
-	return 0xc000 | ((flow_label & 0x3fff) ^ flow_label >> 14);
+	return XR_FIRST_SOURCE_PORT | ((flow_label & 0x3fff) ^ flow_label >> 14);
 }
 
 /* Segmentation counts a train's IPv4 IDs up. Tied to the PSN, they run on from train to train. */

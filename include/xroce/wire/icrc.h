@@ -18,7 +18,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are fed low byt
 /* The loader fills these in. */
 struct xr_crc_tables {
 	__u32 byte[8][256]; /* a byte followed by that many zero bytes */
-	__u32 zero_words[XR_MAX_PAYLOAD / 4 + 16]; /* x to the power of 32 times the index */
+	__u32 zero_words[XR_MAX_PAYLOAD / 4 + 32]; /* x to the power of 32 times the index */
 };
 
 /* Volatile, or the compiler would fold the zeroes that it sees in the object file. */

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "core/ah.h"
+#include "rc/completer.h"
+#include "rc/connected_qp.h"
+#include "rc/replies.h"
+#include "rc/requester.h"
+#include "rc/transmit.h"
+
+/* No window limits UC or a response, so after this much the lane's other QPs get their turn. */
+#define TURN_BYTES QP_WINDOW_BYTES
+
+int connected_check_send(const struct qp *qp, const struct ibv_send_wr *wr)
+{
+	_Static_assert(IBV_QP_EX_WITH_RDMA_READ == 1 << IBV_WR_RDMA_READ, "a bit for each opcode");
+
+	if (unlikely((uint32_t)wr->opcode > IBV_WR_ATOMIC_FETCH_AND_ADD ||
+		     !(qp->transport->send_operations >> wr->opcode & 1)))
+		return EINVAL;
+	/* Programs give reads the flags of their writes, and adapters pass over this one. */
+	return qp_check_buffers(qp, wr, wr->opcode < IBV_WR_RDMA_READ);
+}
+
+static struct allowance allowance_of(const struct qp *qp, const struct endpoint *endpoint)
+{
+	const uint32_t lane = packets_for(LANE_WINDOW_BYTES, endpoint->mtu);
+	const uint32_t busy = qp->engine->timed_count + !qp->is_timed;
+
+	return (struct allowance){ busy > 2 ? lane / busy ?: 1 : lane, qp->state == IBV_QPS_RTS };
+}
+
+static struct outgoing room_in(const struct batch *batch, const struct route *route, uint32_t mtu)
+{
+	const bool is_local = !atomic_load_explicit(&route->wire, memory_order_relaxed);
+
+	return (struct outgoing){
+		.bytes = tap_payload(batch->tap, batch->lines),
+		.most = is_local && batch->tap->bundles
+				? packets_for(XR_LONGEST_BUNDLE - XR_LONGEST_TRANSPORT, mtu) - 1
+				: 1,
+		.may_borrow = true,
+		.may_borrow_any = is_local,
+	};
+}
+
+static void commit(struct qp *qp, struct batch *batch, const struct outgoing *out)
+{
+	const struct reservation room = batch_reserve(batch);
+
+	*room.send = (struct send){
+		.sender = &qp->sender,
+		.route = &qp->path->route,
+		.borrowed = out->borrowed,
+		.id = endpoint_of(qp)->requester.next_psn,
+	};
+	*room.request = (struct xr_request){
+		.qpn = qp->ibv.qp_num,
+		.ah = qp->path->ibv.handle,
+		.headers = out->headers,
+		.length = out->length,
+		.flags = XR_CONNECTED,
+	};
+	batch_commit(batch);
+}
+
+/* False if the link or the handle's rate holds it up. The lane's timer is then set. */
+static bool has_room(struct qp *qp, uint64_t now)
+{
+	struct lane *lane = &qp->engine->lane;
+
+	if (unlikely(lane->batch.full))
+		batch_flush(&lane->batch);
+	if (unlikely(lane->batch.full))
+		return false;
+	return likely(!qp->path->picoseconds_per_byte) || ah_is_free(qp->path, &lane->timer, now);
+}
+
+static bool sends_requests(const struct qp *qp)
+{
+	return (qp->state == IBV_QPS_RTS || qp->state == IBV_QPS_SQD) && !qp->paused;
+}
+
+/* Returns how many packets it has put in the batch. The QP holds if it may have more. */
+static uint32_t transmit(struct qp *qp, uint64_t now)
+{
+	struct endpoint *endpoint = endpoint_of(qp);
+	const struct allowance allowance = allowance_of(qp, endpoint);
+	struct lane *lane = &qp->engine->lane;
+	uint32_t count = 0, bytes = 0;
+	bool has_more = qp->path;
+
+	for (; has_more && bytes < TURN_BYTES && has_room(qp, now); count++) {
+		struct outgoing out = room_in(&lane->batch, &qp->path->route, endpoint->mtu);
+
+		has_more =
+			!endpoint->failure &&
+			((replies_are_due(&endpoint->responder) && replies_next(endpoint, &out)) ||
+			 (sends_requests(qp) && requester_next(endpoint, allowance, now, &out)));
+		if (!has_more)
+			break;
+		bytes += out.length;
+		if (unlikely(qp->path->picoseconds_per_byte))
+			ah_charge(qp->path, out.length - out.headers, now);
+		commit(qp, &lane->batch, &out);
+	}
+	if (bytes >= TURN_BYTES)
+		timer_wake_when_idle(&lane->timer, now_ns(), 0);
+	qp_set_holding(qp, has_more || (qp->paused && !requester_is_empty(&endpoint->requester)));
+	connected_settle(qp);
+	return count;
+}
+
+bool connected_release(struct qp *qp, uint64_t now)
+{
+	return transmit(qp, now);
+}
+
+void connected_expire(struct qp *qp, uint64_t now)
+{
+	completer_expire(endpoint_of(qp), now);
+	qp_set_holding(qp, true);
+}
+
+static int post_one(struct qp *qp, const struct ibv_send_wr *wr)
+{
+	const int error = unlikely(qp->state < IBV_QPS_RTS) ? EINVAL : connected_check_send(qp, wr);
+
+	if (unlikely(error || !qp_has_room(qp, 1)))
+		return error ?: ENOMEM;
+	qp->sends_outstanding++;
+	requester_post(endpoint_of(qp), wr, qp->signal_all);
+	return 0;
+}
+
+int connected_post_send(struct qp *qp, struct ibv_send_wr **wr, uint32_t *posted)
+{
+	struct endpoint *endpoint = endpoint_of(qp);
+	const bool was_idle = requester_is_empty(&endpoint->requester);
+	int error = 0;
+
+	while (*wr && likely(!(error = post_one(qp, *wr))))
+		*wr = (*wr)->next;
+	if (unlikely(qp->state > IBV_QPS_SQD)) {
+		requester_drop(endpoint, true);
+		return error;
+	}
+	*posted += transmit(qp, now_ns());
+	/* Its ACKs make any QP look like one that streams. */
+	if (was_idle && is_reliable(endpoint))
+		batch_flush(&qp->engine->lane.batch);
+	return error;
+}
+
+/* This is the middle of a flush, so whatever follows from it is left to the QP's next turn. */
+static void note_sent(struct qp *qp, const struct send *last)
+{
+	struct endpoint *endpoint = endpoint_of(qp);
+
+	if (is_reliable(endpoint))
+		return;
+	completer_note_sent(endpoint, last->id);
+	if (unlikely(qp->reports_drain || (!requester_is_empty(&endpoint->requester) &&
+					   oldest_work(&endpoint->requester)->status))) {
+		qp_set_holding(qp, true);
+		engine_wake(qp->engine);
+	}
+}
+
+void connected_sent(const struct send *sends, const struct xr_request *requests UNUSED,
+		    uint32_t count)
+{
+	note_sent(container_of(sends->sender, struct qp, sender), &sends[count - 1]);
+}
+
+/* A packet that XDP has refused, and counted, is as one that the network has lost. */
+void connected_send_failed(const struct send *send, enum send_failure failure)
+{
+	struct qp *qp = container_of(send->sender, struct qp, sender);
+	struct endpoint *endpoint = endpoint_of(qp);
+
+	if (failure == SEND_PORT_LOST) {
+		qp_fail(qp, IBV_QPS_ERR);
+	} else if (failure == SEND_UNREADABLE && !is_reliable(endpoint) &&
+		   send->id > endpoint->requester.acked_psn) {
+		requester_complete(endpoint, IBV_WC_LOC_PROT_ERR);
+		qp_fail(qp, IBV_QPS_SQE);
+	} else if (failure != SEND_FLUSHED) {
+		note_sent(qp, send);
+	}
+}
