@@ -158,7 +158,8 @@ void rings_adopt(struct service *service)
 		if (context->user)
 			context->user->holds[CHANNELS]++;
 	}
-	for (__u32 context = 1; context < XR_PORT_CONTEXTS; context++)
+	/* On Linux 6.1 even a lookup that finds nothing waits for a grace period. */
+	for (__u32 context = 1; context <= service->state.port->last_context; context++)
 		if (!service->contexts[context].user)
 			rings_remove(service, context);
 	service->state.port->capturing = false;
