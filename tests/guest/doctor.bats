@@ -68,5 +68,6 @@ mend_xdp() {
 	mend_xdp
 	output_has '^ethtool -K near lro off$' '^ethtool -K vf0 rx-gro-hw off$'
 	run -0 on 1 xroce load near
-	output_has 'VF has fewer queues' 'native receive, generic send'
+	output_has 'native receive, generic send'
+	listing_shows 1 status '.[0].send_mode_reason | contains("VF has fewer queues")'
 }
