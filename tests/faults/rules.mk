@@ -30,6 +30,8 @@ FAULT_BATS = BUILD=$(BUILD) SEED=$(SEED) bats --tap --timing --show-output-of-pa
 fuzz:
 	tools/setup/install-packages build test
 	$(MAKE) -j$(shell nproc) fault-programs sanitized
+	set -e; for test in $(SEEDED_CONNECTION_TESTS); do \
+		FUZZ_SCALE=$(FUZZ_SCALE) SEED=$(SEED) $(BUILD)/san/tests/unit/$$test; done
 	FUZZ_SCALE=$(FUZZ_SCALE) $(FAULT_BATS) tests/namespace/fuzz.bats
 	KILL_STEPS=all $(FAULT_BATS) --filter 'each step' tests/namespace/faults.bats
 

@@ -3,8 +3,14 @@
 $(BUILD)/obj/tests/unit/%.o: XR_CPPFLAGS += $(LOADER_CPPFLAGS) -Ilib
 
 $(BUILD)/tests/unit/drivers_test: $(call objects,loader/port/drivers.c loader/quote.c)
+$(BUILD)/tests/unit/guard_test: $(call objects,lib/os/guard.c)
 $(BUILD)/tests/unit/icrc_test: $(call objects,loader/port/crc_tables.c)
 $(BUILD)/tests/unit/parse_test: $(call objects,loader/cli/parse.c loader/report/value.c)
+
+SEEDED_CONNECTION_TESTS := rc_model_test uc_model_test rc_fuzz_test
+$(addprefix $(BUILD)/tests/unit/,$(SEEDED_CONNECTION_TESTS) rc_recovery_test): $(call objects, \
+	$(wildcard tests/unit/simulation/*.c) lib/core/regions.c lib/core/scatter.c lib/os/guard.c \
+	$(patsubst %,lib/rc/%.c,completer congestion replies requester responder))
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.o
 	@mkdir -p $(@D)
