@@ -67,7 +67,7 @@ struct test {
 };
 
 extern const struct transport verbs_transport, udp_transport, udp_gso_transport, udp_gro_transport,
-	tcp_transport, af_xdp_transport, fanout_transport;
+	tcp_transport, tcp_sleep_transport, af_xdp_transport, fanout_transport;
 
 /* tests.c */
 const struct test *test_named(const char *name);

@@ -28,7 +28,7 @@ static const char help[] =
 
 static const struct argp_option options[] = {
 	{ "transport", 't', "NAME", 0,
-	  "verbs (default), udp, udp-gso, udp-gro, tcp, af-xdp, fanout", 0 },
+	  "verbs (default), udp, udp-gso, udp-gro, tcp, tcp-sleep, af-xdp, fanout", 0 },
 	{ "test", 'T', "NAME", 0, "stream (default), pingpong, burst-sleep, burst-compute", 0 },
 	{ "size", 's', "BYTES", 0, "Payload of a message (64)", 0 },
 	{ "batch", 'b', "N", 0, "Messages a call in a stream (32)", 0 },
@@ -71,8 +71,9 @@ void *allocate(size_t count, size_t size)
 static const struct transport *transport_named(const char *name)
 {
 	static const struct transport *const transports[] = {
-		&verbs_transport, &udp_transport,    &udp_gso_transport, &udp_gro_transport,
-		&tcp_transport,	  &af_xdp_transport, &fanout_transport,	 NULL,
+		&verbs_transport,   &udp_transport,    &udp_gso_transport,
+		&udp_gro_transport, &tcp_transport,    &tcp_sleep_transport,
+		&af_xdp_transport,  &fanout_transport, NULL,
 	};
 
 	for (int i = 0; transports[i]; i++)

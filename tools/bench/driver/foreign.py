@@ -4,7 +4,7 @@ import json
 import struct
 
 from .lab import XROCE, Failure, Host, Lab, Wiring
-from .measure import Sample, external_pair
+from .measure import Sample, ends, external_pair
 
 IPERF_PORT = 5201
 # iperf3 runs for whole seconds or for a count; this turns a time into a count.
@@ -13,12 +13,12 @@ XDP_PASS = 2
 TC_ACT_OK, TC_ACT_UNSPEC = 0, 0xffffffff
 
 
-def iperf(lab: Lab, wiring: Wiring) -> Sample:
-    link = lab.link(wiring)
+def iperf(lab: Lab, wiring: Wiring, loopback: bool = False, length: str = "128K") -> Sample:
+    link = ends(lab, wiring, loopback)
     program = ("iperf3", "--port", IPERF_PORT)
     output = external_pair(
         lab, link, IPERF_PORT, (*program, "--server", "--one-off"),
-        (*program, "--client", link.receiver.address, "--json",
+        (*program, "--client", link.receiver.address, "--json", "--length", length,
          "--bytes", max(1, int(lab.seconds * IPERF_BYTES_PER_SECOND))))
     result = json.loads(output)
     if "error" in result:

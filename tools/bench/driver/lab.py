@@ -111,6 +111,25 @@ def released_xroce() -> Path:
 
 
 @dataclass(frozen=True)
+class Wiring:
+    """How a veth pair differs from what `ip link add` makes. Each wiring gets a pair of its own."""
+    xroce_sends: bool = False
+    xroce_receives: bool = False
+    mode: str = "auto"
+    released: bool = False
+    empty_xdp: bool = False
+    # The kernel cuts each UDP GSO packet up, so that real frames cross.
+    segmented: bool = False
+    gro: bool = False
+    mtu: int = 1500
+    queues: int = 1
+    receiver_addresses: int = 1
+
+    def xroce(self) -> Path:
+        return released_xroce() if self.released else XROCE
+
+
+@dataclass(frozen=True)
 class Host:
     namespace: str
     address: str
@@ -128,24 +147,23 @@ class Host:
     def nic(self) -> dict[str, Any]:
         return json.loads(run("ip", "-n", self.namespace, "-json", "link", "show", NIC))[0]
 
+    def bring_up(self, wiring: Wiring) -> None:
+        if wiring.segmented:
+            self.run("ethtool", "-K", NIC, "tx-udp-segmentation", "off")
+        if wiring.gro:
+            # A veth tries GRO only on frames from a peer without TSO.
+            self.run("ethtool", "-K", NIC, "gro", "on", "tso", "off")
+        self.run("ip", "address", "add", f"{self.address}/24", "dev", NIC)
+        self.run("ip", "link", "set", "lo", "up")
+        self.run("ip", "link", "set", NIC, "up")
 
-@dataclass(frozen=True)
-class Wiring:
-    """How a veth pair differs from what `ip link add` makes. Each wiring gets a pair of its own."""
-    xroce_sends: bool = False
-    xroce_receives: bool = False
-    mode: str = "auto"
-    released: bool = False
-    empty_xdp: bool = False
-    # The kernel cuts each UDP GSO packet up, so that real frames cross.
-    segmented: bool = False
-    gro: bool = False
-    mtu: int = 1500
-    queues: int = 1
-    receiver_addresses: int = 1
+    def await_carrier(self) -> None:
+        wait_until(lambda: self.nic()["operstate"] == "UP", "the veth's carrier")
 
-    def xroce(self) -> Path:
-        return released_xroce() if self.released else XROCE
+    def load(self, wiring: Wiring, undo: ExitStack) -> None:
+        undo.callback(tidy, "ip", "netns", "exec", self.namespace,
+                      wiring.xroce(), "unload", "--force", NIC)
+        self.run(wiring.xroce(), "load", "--mode", wiring.mode, NIC)
 
 
 @dataclass(frozen=True)
@@ -184,23 +202,14 @@ class Lab(ExitStack):
         sender.run("ip", "link", "add", NIC, *shape, "type", "veth",
                    "peer", "name", NIC, *shape, "netns", receiver.namespace)
         for host in sender, receiver:
-            if wiring.segmented:
-                host.run("ethtool", "-K", NIC, "tx-udp-segmentation", "off")
-            if wiring.gro:
-                # A veth tries GRO only on frames from a peer without TSO.
-                host.run("ethtool", "-K", NIC, "gro", "on", "tso", "off")
-            host.run("ip", "address", "add", f"{host.address}/24", "dev", NIC)
-            host.run("ip", "link", "set", "lo", "up")
-            host.run("ip", "link", "set", NIC, "up")
+            host.bring_up(wiring)
         for extra in range(1, wiring.receiver_addresses):
             receiver.run("ip", "address", "add", f"{ip_address(receiver.address) + extra}/24",
                          "dev", NIC)
         for host, loaded in (receiver, wiring.xroce_receives), (sender, wiring.xroce_sends):
-            wait_until(lambda: host.nic()["operstate"] == "UP", "the veth's carrier")
+            host.await_carrier()
             if loaded:
-                undo.callback(tidy, "ip", "netns", "exec", host.namespace,
-                              wiring.xroce(), "unload", "--force", NIC)
-                host.run(wiring.xroce(), "load", "--mode", wiring.mode, NIC)
+                host.load(wiring, undo)
         if wiring.empty_xdp:
             undo.enter_context(receiver.start(self.receiver_cpu, BENCH, "xdp", NIC, "pass")).read()
         return Link(sender, receiver)

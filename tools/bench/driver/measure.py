@@ -6,10 +6,10 @@ import re
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Iterable
+from typing import Any, Iterable
 
-from .lab import (BENCH, NIC, PATIENCE, ROOT, Command, Failure, Lab, Link, Process, Wiring,
-                  run, wait_until)
+from .lab import (BENCH, NIC, PATIENCE, ROOT, Command, Failure, Host, Lab, Link, Process,
+                  Wiring, run, wait_until)
 
 Sample = dict[str, float]
 
@@ -51,6 +51,11 @@ def exchange(lab: Lab, wiring: Wiring, transport: str, loopback: bool = False,
     return {name: result[name] for name in KEPT if name in result}
 
 
+def round_trip(lab: Lab, **options: Any) -> Sample:
+    half = exchange(lab, test="pingpong", **options)
+    return {name: 2 * half[name] for name in ("p50_ns", "p99_ns")}
+
+
 def into_sink(lab: Lab, wiring: Wiring, transport: str, senders: int = 1,
               as_threads: bool = False, **options: object) -> Sample:
     """Senders on a CPU each, and a far end that only counts and drops in tc ingress."""
@@ -82,13 +87,17 @@ def into_sink(lab: Lab, wiring: Wiring, transport: str, senders: int = 1,
             "loss": 1 - dropped / sent, "sender_cpu_ns": cpu_seconds * 1e9 / dropped}
 
 
+def await_listener(host: Host, server: Process, port: int) -> None:
+    wait_until(lambda: server.child.poll() is not None or host.run("ss", "-Hltn", f"sport = {port}"),
+               f"a server to listen on port {port}")
+    if server.child.returncode is not None:
+        raise server.failure("ended before it listened")
+
+
 def external_pair(lab: Lab, link: Link, port: int, server: Command, client: Command) -> str:
     """The output of any program's client, run once its server listens on a TCP port."""
     with link.receiver.start(lab.receiver_cpu, *server) as serving:
-        wait_until(lambda: serving.child.poll() is not None
-                   or link.receiver.run("ss", "-Hltn", f"sport = {port}"), f"{server[0]} to listen")
-        if serving.child.returncode is not None:
-            raise serving.failure("ended before it listened")
+        await_listener(link.receiver, serving, port)
         with link.sender.start(lab.sender_cpu, *client, patience=PATIENCE + lab.seconds) as asking:
             output = asking.finish()
         serving.finish()
@@ -114,11 +123,11 @@ def ucx_shared_memory(lab: Lab, size: int) -> Sample:
     return {"rate": rate}
 
 
-def perftest_in_guest(_: Lab) -> dict[str, Sample]:
+def perftest_in_guest(_: Lab, work: str, size: int) -> dict[str, Sample]:
     """Both devices' samples, because they must come from one boot."""
-    command = (ROOT / "tests/guest/run", "6.12", "tools/bench/perftest-in-guest")
+    command = (ROOT / "tests/guest/run", "6.12", "tools/bench/perftest-in-guest", work, size)
     with Process(command, patience=300) as guest:
-        return {name: {"rate": float(millions) * 1e6}
+        return {name: {"rate": float(millions) * 1e6, "bandwidth": float(millions) * 1e6 * size}
                 for name, millions in map(str.split, guest.finish().splitlines())}
 
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Callable, Optional, Sequence
 
-from . import foreign, measure, stacks
+from . import connected, foreign, measure, stacks
 from .lab import RELEASE, Lab, Wiring
 from .measure import Sample, exchange, into_sink
 from .stacks import Traffic
+from .switch import Switch
 
 Measure = Callable[[Lab], Sample]
 
@@ -17,6 +18,8 @@ NATIVE = replace(XROCE, mode="native")
 SENDER = Wiring(xroce_sends=True)
 LARGE_MTU = 4200
 LARGEST_IN_1500 = 1024
+MEGABYTE = 1 << 20
+LARGE = replace(XROCE, mtu=LARGE_MTU)
 SIZES = (64, 1024, 4096)
 SWEEP_SIZES = (16, 64, 128, 256, 512, 1024, 2048, 4096)
 
@@ -183,6 +186,50 @@ def stack_rows(name: str, title: str, stack: Callable[..., Sample]) -> list[Row]
     ]
 
 
+def rc_bulk(name: str, title: str, program: str, factor: float, loopback: bool = False) -> Row:
+    tcp = partial(foreign.iperf, wiring=Wiring(mtu=LARGE_MTU), loopback=loopback)
+    peers = {"xroce": partial(connected.stream, wiring=LARGE, program=program, size=MEGABYTE,
+                              loopback=loopback),
+             "tcp": tcp, "tcp-1m": partial(tcp, length="1M")}
+    return Row(name, title, "bandwidth", peers, [times(factor, "tcp", "tcp-1m")],
+               rivals=["tcp", "tcp-1m"])
+
+
+def rc_with_loss(name: str, title: str, wiring: Wiring) -> Row:
+    write = partial(connected.stream, wiring=wiring, program="ib_write_bw", size=MEGABYTE)
+    return Row(name, f"RC write of 1 MB, 0.1% of {title} lost", "bandwidth",
+               {"xroce": partial(write, switch=Switch(lost=1)),
+                "no-loss": partial(write, switch=Switch())},
+               [times(0.5, "no-loss")], rivals=["no-loss"])
+
+
+def rc_rows() -> list[Row]:
+    bottleneck = Switch(senders=4, mbps=1000, queue_bytes=256 << 10)
+    return [
+        rc_bulk("rc-write", "RC write of 1 MB, veth", "ib_write_bw", 1),
+        rc_bulk("rc-read", "RC read of 1 MB, veth", "ib_read_bw", 1),
+        rc_bulk("rc-loopback", "RC write of 1 MB, loopback", "ib_write_bw", 1.5, loopback=True),
+        Row("rc-rate", "RC write of 64 B, one a post, veth", "rate",
+            {"xroce": partial(connected.stream, wiring=XROCE, program="ib_write_bw", size=64),
+             "tcp-nodelay": partial(exchange, wiring=PLAIN, transport="tcp", batch=1)},
+            [times(10, "tcp-nodelay")], rivals=["tcp-nodelay"]),
+        Row("rc-send-latency", "RC send, both polling, half a round trip", "p50_ns",
+            {"xroce": partial(connected.latency, wiring=XROCE, program="ib_send_lat"),
+             "tcp": partial(exchange, wiring=PLAIN, transport="tcp", test="pingpong")},
+            [Target(["tcp"], at_most=0.6)], rivals=["tcp"]),
+        Row("rc-read-latency", "RC read, target asleep, a round trip", "p50_ns",
+            {"xroce": partial(connected.latency, wiring=XROCE, program="ib_read_lat"),
+             "tcp": partial(measure.round_trip, wiring=PLAIN, transport="tcp-sleep")},
+            [Target(["tcp"], at_most=1)], rivals=["tcp"]),
+        rc_with_loss("rc-loss", "trains", LARGE),
+        rc_with_loss("rc-loss-frames", "frames", replace(LARGE, segmented=True)),
+        Row("rc-incast", "four RC senders into 1 Gb/s with a 256 KB queue", "bandwidth",
+            partial(connected.incast, wiring=LARGE, switch=bottleneck),
+            [times(0.8, "link"), Target(["fair-share"], at_least=0.5, subject="slowest")],
+            rivals=["link"]),
+    ]
+
+
 ROWS = [
     small_veth_stream(),
     *(veth_stream(size, times(0.5, "udp-gso-gro"), times(1, "tcp"), times(None, "udp"))
@@ -203,6 +250,7 @@ ROWS = [
     *map(sender_alone, SIZES),
     two_senders(),
     last_post(),
+    *rc_rows(),
     *stack_rows("ucx", "UCX tag messages", stacks.ucx),
     *stack_rows("mpi", "Open MPI", stacks.mpi),
     *foreign_traffic(),
@@ -214,8 +262,12 @@ ROWS = [
     object_costs("ah", "address handle"),
     object_costs("group", "multicast group"),
     object_costs("context", "context with one QP"),
-    Row("guest", "ib_send_bw over veth in one guest, 64 B (emulated CPU)", "rate",
-        measure.perftest_in_guest, [times(None, "soft-roce")], once=True),
+    Row("guest", "UD, 64 B, in a guest (emulated CPU)", "rate",
+        partial(measure.perftest_in_guest, work="datagrams", size=64), [times(None, "soft-roce")],
+        once=True, rivals=["soft-roce"]),
+    Row("guest-rc", "RC write of 1 MB, in a guest (emulated CPU)", "bandwidth",
+        partial(measure.perftest_in_guest, work="writes", size=MEGABYTE), [times(3, "soft-roce")],
+        once=True, rivals=["soft-roce"]),
 ]
 
 SWEEP = [*(veth_stream(size, times(None, "udp-gso-gro", "tcp")) for size in SWEEP_SIZES),

@@ -8,9 +8,10 @@
 
 #define READ_BYTES (256 << 10)
 #define REST_NS 20000
+#define LONGEST_SLEEP_US 10000
 
 static char *tx, *rx;
-static int fd, size, batch, unread;
+static int fd, size, batch, unread, receive_flags = MSG_DONTWAIT;
 
 /* The buffers' sizes are left alone: setting one turns the kernel's tuning off. */
 static json_t *tcp_open(const struct setup *setup)
@@ -22,8 +23,9 @@ static json_t *tcp_open(const struct setup *setup)
 	tx = allocate(batch, size);
 	rx = allocate(1, READ_BYTES);
 	fd = must(socket(setup->local.any.sa_family, SOCK_STREAM, 0), "open a TCP socket");
-	/* A stream gains from Nagle's algorithm, and a lone message only waits for it. */
-	must(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ !setup->test->batched }, sizeof(int)),
+	/* A stream of batches gains from Nagle's algorithm, and a lone message only waits for it.
+	 */
+	must(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ batch == 1 }, sizeof(int)),
 	     "set TCP_NODELAY");
 	self = bind_any_port(fd, setup->local);
 	if (setup->serving)
@@ -46,6 +48,18 @@ static void tcp_connect(const struct setup *setup, json_t *peer)
 	}
 }
 
+/* The server sleeps until a message comes, or it is time to look at its control connection. */
+static void tcp_connect_sleeper(const struct setup *setup, json_t *peer)
+{
+	const struct timeval longest = { .tv_usec = LONGEST_SLEEP_US };
+
+	tcp_connect(setup, peer);
+	if (!setup->serving)
+		return;
+	must(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &longest, sizeof(longest)), "set a timeout");
+	receive_flags = 0;
+}
+
 static void tcp_send(uint64_t number)
 {
 	size_t total = (size_t)batch * size;
@@ -65,7 +79,7 @@ static void rest(void)
 
 static void tcp_receive(struct tally *tally)
 {
-	ssize_t length = recv(fd, rx + unread, READ_BYTES - unread, MSG_DONTWAIT);
+	ssize_t length = recv(fd, rx + unread, READ_BYTES - unread, receive_flags);
 	const char *payload = rx;
 
 	if (length <= 0) {
@@ -79,3 +93,5 @@ static void tcp_receive(struct tally *tally)
 }
 
 const struct transport tcp_transport = { "tcp", tcp_open, tcp_connect, tcp_send, tcp_receive };
+const struct transport tcp_sleep_transport = { "tcp-sleep", tcp_open, tcp_connect_sleeper, tcp_send,
+					       tcp_receive };
