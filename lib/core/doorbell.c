@@ -3,10 +3,10 @@
 #include "os/clock.h"
 
 /*
- * Putting the timer off can cost a virtual machine 10 µs. An unbroken stream of full batches earns
- * a later one, whose delay to its last message is less than the time that this has saved it.
+ * Putting the timer off can cost a virtual machine 10 µs. A stream whose batches all leave without
+ * it earns a later one, whose delay to its last message is less than the time that this has saved.
  */
-#define GRACE_PER_BATCH (MICROSECOND / 2)
+#define GRACE_PER_BATCH MICROSECOND
 #define LONGEST_GRACE (900 * MICROSECOND)
 
 __thread struct recent_calls recent_calls;
@@ -31,7 +31,7 @@ static bool should_wait(struct engine *engine, uint32_t posted)
 	if (now - batch->rung_at > STREAMING_GAP)
 		return false;
 	timer_wake_when_idle(&engine->lane.timer, now,
-			     XR_MIN(batch->full_in_a_row * GRACE_PER_BATCH, LONGEST_GRACE));
+			     XR_MIN(batch->streak * GRACE_PER_BATCH, LONGEST_GRACE));
 	return true;
 }
 

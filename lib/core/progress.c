@@ -121,7 +121,8 @@ void engine_expire(struct engine *engine)
 
 	if (engine->standby.look_at && !standby_prolong_rest(&engine->standby, &engine->lane, now))
 		engine_watch_connections(engine);
-	if (engine->first_deadline > now)
+	/* While it rests, its next look is soon enough. */
+	if (engine->first_deadline > now && !engine->standby.look_at)
 		timer_wake_by(&engine->lane.timer, engine->first_deadline);
 	if (!engine->first_deadline || engine->first_deadline > now)
 		return;

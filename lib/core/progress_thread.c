@@ -6,9 +6,9 @@
 
 #define SRQ_LIMIT_INTERVAL MILLISECOND
 /* About what it costs to go to sleep and be woken. */
-#define LINGER (30 * MICROSECOND)
+#define LINGER (50 * MICROSECOND)
 /* The other lanes, and the timers, wait meanwhile. */
-#define LONGEST_TURN (500 * MICROSECOND)
+#define LONGEST_TURN (50 * MICROSECOND)
 
 /* Returns when to look again if that is too soon for the timer, or 0. */
 static uint64_t tend(struct engine *engine, bool timer_fired)
@@ -21,6 +21,8 @@ static uint64_t tend(struct engine *engine, bool timer_fired)
 	if (!timer_fired)
 		return 0;
 	timer_clear(&engine->lane.timer);
+	if (batch->count || !engine->standby.look_at)
+		batch->streak = 0;
 	if (engine->connections)
 		engine_expire(engine);
 	engine_release_sends(engine);
@@ -36,43 +38,41 @@ static uint64_t tend(struct engine *engine, bool timer_fired)
 		       : 0;
 }
 
-struct lingering {
-	uint64_t until; /* 0 before the first look */
-	uint64_t latest;
-};
-
 /* False once it has left the connections to XDP's hints again, or to the program. */
-static bool look_for_more(struct engine *engine, struct lingering *lingering)
+static bool look_for_more(struct engine *engine, uint64_t *now)
 {
 	ENGINE_LOCKED(engine);
 	struct standby *standby = &engine->standby;
 	const bool is_wanted = standby->more_expected && !standby->poll_took &&
 			       !standby->needless && !standby->look_at && !engine->sleepers &&
 			       !engine->awaiting_cqs;
-	const uint64_t now = is_wanted ? now_ns() : 0;
 
-	if (!lingering->until) {
-		if (!is_wanted)
-			return false;
-		*lingering = (struct lingering){ now + LINGER, now + LONGEST_TURN };
+	if (!is_wanted && !standby->lingers_until)
+		return false;
+	*now = now_ns();
+	if (!standby->lingers_until) {
+		standby->lingers_until = *now + LINGER;
 		standby_mute(&engine->lane);
 	}
-	if (!is_wanted || now > XR_MIN(lingering->until, lingering->latest)) {
-		standby->more_expected = false;
-		engine_watch_connections(engine);
-		return false;
-	}
-	if (engine_drain_burst(engine, NULL))
-		lingering->until = now_ns() + LINGER;
-	return true;
+	if (is_wanted && engine_drain_burst(engine, NULL))
+		standby->lingers_until = now_ns() + LINGER;
+	if (is_wanted && *now < standby->lingers_until)
+		return true;
+	standby->more_expected = false;
+	standby->lingers_until = 0;
+	engine_watch_connections(engine);
+	return false;
 }
 
-static void linger(struct engine *engine)
+/* True if its turn has ended first. */
+static bool linger(struct engine *engine)
 {
-	struct lingering lingering = { 0 };
-
-	while (look_for_more(engine, &lingering))
-		cpu_relax();
+	for (uint64_t now, end = 0; look_for_more(engine, &now); cpu_relax()) {
+		end = end ?: now + LONGEST_TURN;
+		if (now > end)
+			return true;
+	}
+	return false;
 }
 
 static void run(void *argument)
@@ -80,12 +80,12 @@ static void run(void *argument)
 	struct context *context = argument;
 	struct epoll_event events[2 * XR_CONTEXT_LANES];
 	uint64_t again[XR_CONTEXT_LANES] = { 0 };
-	uint32_t busy = 0;
+	uint32_t busy = 0, lingering = 0;
 
 	while (!context->closing) {
 		int count = epoll_wait(context->progress_epoll, events, XR_ARRAY_SIZE(events),
-				       busy ? 0 : -1);
-		uint32_t hinted = 0, due = 0;
+				       busy | lingering ? 0 : -1);
+		uint32_t hinted = lingering, due = 0;
 
 		/* The program has closed descriptors that are not its own. */
 		if (count < 0 && errno != EINTR)
@@ -101,8 +101,9 @@ static void run(void *argument)
 
 			pause_until(*at);
 			*at = tend(engine, (due | busy) & engine->bit);
-			if (hinted & engine->bit && !*at)
-				linger(engine);
+			lingering &= ~engine->bit;
+			if (hinted & engine->bit && linger(engine))
+				lingering |= engine->bit;
 			busy = *at ? busy | engine->bit : busy & ~engine->bit;
 		}
 	}

@@ -12,6 +12,7 @@
 
 struct standby {
 	uint64_t look_at; /* 0 unless it rests */
+	uint64_t lingers_until; /* 0 unless the thread spins for more */
 	uint32_t needless; /* hints in a row */
 	uint32_t mistakes; /* recent rests that kept a peer waiting */
 	bool poll_took; /* an arrival, since the last hint or look */

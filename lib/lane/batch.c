@@ -11,6 +11,8 @@
 /* For a service that does not answer. */
 #define SOURCE_PATIENCE (250 * MILLISECOND)
 
+#define STREAK_BATCH 8
+
 /* For native clones, which have NIC queues of their own, to leave before a lane's first train. */
 #define NATIVE_DRAIN MILLISECOND
 
@@ -291,7 +293,7 @@ void batch_retry(struct batch *batch)
 	struct attempts attempts = { 0 };
 
 	batch->resume_at = 0;
-	batch->full_in_a_row = batch->full ? batch->full_in_a_row + 1 : 0;
+	batch->streak += batch->count >= STREAK_BATCH;
 	while (batch->count && send_ring(batch, &attempts)) {
 		empty_ring(batch);
 		refill_ring(batch);

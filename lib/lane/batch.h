@@ -53,7 +53,7 @@ struct batch {
 	bool full;
 	bool borrows; /* some send may */
 	uint64_t rung_at;
-	uint64_t full_in_a_row; /* flushes */
+	uint64_t streak; /* of flushes of several packets; the timer's owner ends it */
 	uint64_t resume_at; /* 0 unless stalled */
 	uint64_t reported; /* packets before those in the ring */
 	struct send sends[XR_BATCH];

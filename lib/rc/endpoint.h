@@ -62,6 +62,7 @@ struct responder {
 	struct reply *replies; /* the last MAX_READS; NULL before the first */
 	uint64_t reply_count;
 	uint64_t next_reply; /* none before it is due */
+	uint64_t copies_until; /* of replies */
 	struct taken_receive receive;
 };
 

@@ -5,7 +5,7 @@
 #include "rc/responder.h"
 
 /* A run of this many packets is part of a stream. */
-#define STREAM 8
+#define STREAM 4
 
 static bool was_marked(const struct xr_slot *slot)
 {
@@ -80,9 +80,9 @@ void connected_receive(struct qp *qp, const struct arrival *arrival, const struc
 			tap_count_drop(&engine->lane.tap, qp->ibv.qp_num, drop);
 	}
 	/* A program that spins on a short write needs the CPU that the thread would spin on. */
-	engine->standby.more_expected = arrival->count >= STREAM ||
-					packet_has(&packet, XR_OP_READ | XR_OP_ATOMIC) ||
-					!packet_has(&packet, XR_OP_LAST);
+	engine->standby.more_expected |= arrival->count >= STREAM ||
+					 packet_has(&packet, XR_OP_READ | XR_OP_ATOMIC) ||
+					 !packet_has(&packet, XR_OP_LAST);
 	/* It answers, and goes on sending, once for all that the ring has. */
 	qp_set_holding(qp, true);
 }

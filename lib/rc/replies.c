@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "rc/replies.h"
 
+/* Packets in a read. Short ones are of words and tables that do change. */
+#define FEWEST_BORROWED 16
+#define COPIED_AFTER_REPLAY 1024
+
 static struct reply *reply_at(const struct responder *responder, uint64_t index)
 {
 	return &responder->replies[index % MAX_READS];
@@ -49,6 +53,7 @@ void replies_replay(struct endpoint *endpoint, uint64_t psn, const struct ibv_sg
 		reply->next_psn = psn;
 		reply->has_begun = false;
 		reply->is_replay = true;
+		responder->copies_until = responder->reply_count + COPIED_AFTER_REPLAY;
 		responder->next_reply = XR_MIN(responder->next_reply, index);
 		return;
 	}
@@ -77,6 +82,16 @@ static void write_atomic(struct reply *reply, struct outgoing *out)
 	memcpy(headers + sizeof(struct xr_aeth), &original, sizeof(original));
 }
 
+/*
+ * The program may change what is being read. If it does so between the ICRC and the kernel's copy,
+ * the packet is spoilt and asked for again; for a while after that, the ICRC is taken of a copy.
+ */
+static bool seems_steady(const struct responder *responder, const struct reply *reply)
+{
+	return responder->reply_count >= responder->copies_until &&
+	       reply->end_psn - reply->first_psn >= FEWEST_BORROWED;
+}
+
 /* False if its region has gone since the request was checked. */
 static bool write_read(const struct endpoint *endpoint, struct reply *reply, struct outgoing *out)
 {
@@ -94,7 +109,8 @@ static bool write_read(const struct endpoint *endpoint, struct reply *reply, str
 
 	if (xr_opcode_has(opcode, XR_OP_AETH))
 		write_aeth(headers, XR_SYNDROME_ACK | XR_NO_CREDIT_COUNT, reply->msn);
-	if (piece.length && (!payload || !outgoing_fill(out, payload, false)))
+	if (piece.length &&
+	    (!payload || !outgoing_fill(out, payload, seems_steady(&endpoint->responder, reply))))
 		return false;
 	reply->source.addr += piece.length;
 	reply->source.length -= piece.length;
