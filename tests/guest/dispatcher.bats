@@ -11,7 +11,7 @@ setup_file() {
 	cable 1 eth0 2 eth0
 	configure_host 1
 	configure_host 2
-	load_on 2
+	load_lightly 2 eth0
 	# `ip netns exec` hides /sys/fs/bpf, where libxdp would keep its pins.
 	export LIBXDP_BPFFS=$STAGE/bpffs
 	mkdir "$LIBXDP_BPFFS"
@@ -55,7 +55,7 @@ neighbour_has_counted_since() {
 
 @test "a program that came first shares the NIC through an upgrade, and stays after unload" {
 	on 1 xdp-loader load eth0 "$NEIGHBOUR"
-	on 1 xroce load eth0 --mode native
+	load_lightly 1 eth0 --mode native
 	start_group_traffic
 
 	on 1 xroce upgrade
@@ -67,7 +67,7 @@ neighbour_has_counted_since() {
 }
 
 @test "a program that comes later shares the NIC, and leaves again" {
-	on 1 xroce load eth0 --mode native
+	load_lightly 1 eth0 --mode native
 	start_group_traffic
 
 	on 1 xdp-loader load eth0 "$NEIGHBOUR"
@@ -84,14 +84,14 @@ neighbour_has_counted_since() {
 	on 1 ip link set eth0 xdp object "$NEIGHBOUR" section xdp
 	before=$(on 1 ip link show eth0 | grep prog/xdp)
 
-	run -1 on 1 xroce load eth0 --mode native
+	run -1 load_lightly 1 eth0 --mode native
 	output_has 'neighbour.*cannot share.*xdp-loader'
 	[[ $(on 1 ip link show eth0 | grep prog/xdp) == "$before" ]]
 }
 
 @test "doctor's remedy for a bypassed firewall keeps a host's RoCE from xroce" {
 	on 1 nft 'table ip host { chain in { type filter hook input priority 0; udp dport 4791 drop; }; }'
-	load_on 1
+	load_lightly 1 eth0
 	ping=(on 2 xroce ping --count 1 --timeout 0.5 10.0.0.1)
 	run -1 "${ping[@]}"
 	counter_is 1 no_qp 1

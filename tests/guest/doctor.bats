@@ -20,7 +20,7 @@ setup_file() {
 
 	run on 1 xroce doctor bond0
 	output_has '^ok +vlan +tc on eth0 sees'
-	on 1 xroce load bond0 --mode generic
+	load_lightly 1 bond0 --mode generic
 	run on 1 xroce doctor bond0
 	output_has '^warn +vlan +XDP on eth0 does not see' '^nsenter .* ethtool -K eth0 txvlan off$'
 	on 1 sh -c "$(grep txvlan <<<"$output")"
@@ -54,11 +54,11 @@ mend_xdp() {
 	fixture_nic driver=ena xdp_mtu=3498 xdp_queues=4
 	on 1 ip link set near mtu 9000
 
-	run -1 on 1 xroce load near --mode native
+	run -1 load_lightly 1 near --mode native
 	output_has 'The fixture is not set up for XDP.*xroce doctor near'
 	mend_xdp
 	output_has 'mtu 3498$' 'combined 4$'
-	on 1 xroce load near --mode native
+	load_lightly 1 near --mode native
 }
 
 @test "a VF's driver has its say in the interface above it" {
@@ -67,7 +67,7 @@ mend_xdp() {
 
 	mend_xdp
 	output_has '^ethtool -K near lro off$' '^ethtool -K vf0 rx-gro-hw off$'
-	run -0 on 1 xroce load near
+	run -0 load_lightly 1 near
 	output_has 'native receive, generic send'
 	listing_shows 1 status '.[0].send_mode_reason | contains("VF has fewer queues")'
 }

@@ -37,6 +37,11 @@ cable_to_soft_roce() {
 	rdma link add soft type rxe netdev eth0
 }
 
+# load_lightly HOST IFACE OPTION...: emulated, the verifier takes seconds over the programs of trains.
+load_lightly() {
+	on "$1" xroce load --trains off "${@:2}"
+}
+
 # program HOST COMMAND...: a verbs program, on xroce on host 1 and on Soft-RoCE on host 2.
 program() {
 	if (($1 == 1)); then verbs "$@"; else on "$1" timeout "$PATIENCE" "${@:2}"; fi

@@ -239,6 +239,6 @@ has_no_subscription() {
 	add_local
 	run -0 dmesg --level warn,err,crit,alert,emerg
 	# A timer is late whenever the host keeps the emulator waiting.
-	[[ -z $(sed '/\] hrtimer: interrupt took [0-9]* ns$/d' <<<"$output") ]]
+	[[ -z $(sed -E '/\] (hrtimer: interrupt took|clocksource: Long readout interval)/d' <<<"$output") ]]
 	eventually source_is module
 }

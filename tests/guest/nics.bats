@@ -61,14 +61,14 @@ fixture_nics() {
 
 @test "frames with an empty linear part are received, as mlx5 makes them above a page of MTU" {
 	MTU=9000 fixture_nics
-	load_on 1
+	load_lightly 1 eth0
 	listing_shows 1 status '.[0].receive_mode == "native"'
 	pingpong 2 10.0.0.2 -g 1 --size 4096
 }
 
 @test "frames that a full ring refuses are counted, though the driver counts none" {
 	fixture_nics
-	load_on 1
+	load_lightly 1 eth0
 	on 1 ip neighbour add 10.0.0.2 lladdr 02:00:00:00:00:02 dev eth0
 
 	program 1 peer send 10.0.0.1 10.0.0.2 99 0
@@ -93,7 +93,7 @@ on_vlans() {
 @test "with tags stripped and --strict-vlans, another VLAN's frame is not delivered" {
 	fixture_nics
 	on_vlans 3 4
-	run -0 on 1 xroce load eth0 --strict-vlans
+	run -0 load_lightly 1 eth0 --strict-vlans
 	output_has 'does not see VLAN tags.*nothing.*xroce doctor eth0'
 
 	program 2 peer send 10.7.0.2 10.7.0.1 0x200001 0
@@ -103,7 +103,7 @@ on_vlans() {
 @test "a VLAN's frames arrive with a warning while tags are stripped, and after doctor's remedy" {
 	fixture_nics
 	on_vlans 3 3
-	run -0 on 1 xroce load eth0
+	run -0 load_lightly 1 eth0
 	output_has "does not see VLAN tags.*any VLAN's frames"
 	datagram 2 10.7.0.2 10.7.0.1
 	on 1 xroce unload eth0
@@ -111,14 +111,14 @@ on_vlans() {
 	run on 1 xroce doctor eth0
 	output_has '^warn +vlan +eth0 strips.*any VLAN'
 	on 1 sh -c "$(grep rxvlan <<<"$output")"
-	on 1 xroce load eth0 --strict-vlans
+	load_lightly 1 eth0 --strict-vlans
 	datagram 2 10.7.0.2 10.7.0.1
 }
 
 @test "tc sees stripped tags, and takes only the right VLAN's frames" {
 	fixture_nics
 	on_vlans 3 4
-	run -0 on 1 xroce load eth0 --mode tc
+	run -0 load_lightly 1 eth0 --mode tc
 	fails output_has 'VLAN tags'
 
 	program 2 peer send 10.7.0.2 10.7.0.1 0x200001 0
