@@ -29,12 +29,17 @@ arrivals() {
 	echo "$(</sys/class/net/eth0/statistics/rx_packets)"
 }
 
+# trains_to_subnet ADDRESS SIZE: from host 1's address beside it.
+trains_to_subnet() {
+	trains_to_soft_roce "$(gid_index 1 ".gid | endswith(\"${1%2}1\")")" "$@"
+}
+
 @test "whole trains reach Soft-RoCE, over IPv4 and IPv6, and on a VLAN" {
 	before=$(arrivals)
 
-	trains_to_soft_roce 1 10.0.0.2 61
-	trains_to_soft_roce 2 fd00::2 701
-	trains_to_soft_roce "$(gid_index 1 '.gid | endswith("10.7.0.1")')" 10.7.0.2 701
+	trains_to_subnet 10.0.0.2 61
+	trains_to_subnet fd00::2 701
+	trains_to_subnet 10.7.0.2 701
 	(($(arrivals) - before < TRAIN_MESSAGES))
 }
 
@@ -43,7 +48,7 @@ arrivals() {
 	on 1 ethtool -K eth0 txvlan off
 	before=$(arrivals)
 
-	trains_to_soft_roce 2 fd00::2 61
-	trains_to_soft_roce "$(gid_index 1 '.gid | endswith("10.7.0.1")')" 10.7.0.2 701
+	trains_to_subnet fd00::2 61
+	trains_to_subnet 10.7.0.2 701
 	(($(arrivals) - before >= 2 * TRAIN_MESSAGES))
 }
