@@ -12,6 +12,8 @@ struct claim {
 	void *ring;
 	union xr_position next;
 	__u32 blocks;
+	__u32 first; /* slot */
+	__u32 end;
 };
 
 struct attempt {
@@ -61,7 +63,8 @@ XR_INLINE bool claim_room(struct claim *claim, __u32 context, __u32 slots, __u32
 	attempt.blocks = XR_READ_ONCE(attempt.first->blocks);
 	if (!try_claim(&attempt))
 		bpf_loop(CLAIM_ATTEMPTS, try_claim_again, &attempt, 0);
-	*claim = (struct claim){ ring, attempt.position, attempt.blocks };
+	*claim = (struct claim){ ring, attempt.position, attempt.blocks, attempt.position.slot,
+				 attempt.position.slot + slots };
 	return attempt.claimed;
 }
 
@@ -84,12 +87,20 @@ XR_INLINE void store_release(__u32 *word, __u32 value)
 #endif
 }
 
-/* Shows the reader the next slot, whose lines are in place, and moves past it. */
+XR_INLINE struct xr_block *block_of_slot(const struct claim *claim, __u32 slot)
+{
+	return element_at(claim->ring, xr_block_of_slot(slot, claim->blocks));
+}
+
+/*
+ * Fills the next slot, whose lines are in place, and moves past it. The reader spins on the claim's
+ * first, which is shown last: else it would take each line away while that is being written.
+ */
 XR_INLINE void publish(struct claim *claim, const struct xr_slot *from, __u32 lines)
 {
-	__u32 slot = claim->next.slot++;
-	struct xr_block *block = element_at(claim->ring, xr_block_of_slot(slot, claim->blocks));
 	const __u64 first_word = sizeof(__u64);
+	const __u32 slot = claim->next.slot++;
+	struct xr_block *block = block_of_slot(claim, slot);
 	struct xr_slot *to;
 
 	claim->next.line += lines;
@@ -99,7 +110,13 @@ XR_INLINE void publish(struct claim *claim, const struct xr_slot *from, __u32 li
 	to->qpn = from->qpn;
 	copy_words((void *)to + first_word, (const void *)from + first_word,
 		   sizeof(*to) - first_word);
-	store_release(&to->sequence, slot + 1);
+	if (slot != claim->first || slot + 1 == claim->end)
+		store_release(&to->sequence, slot + 1);
+	if (slot == claim->first || slot + 1 != claim->end)
+		return;
+	block = block_of_slot(claim, claim->first);
+	if (block)
+		store_release(&xr_block_slot(block, claim->first)->sequence, claim->first + 1);
 }
 
 #endif
