@@ -335,6 +335,11 @@ int xr_doorbell(struct xdp_md *frame)
 	doorbell->version = 0;
 	if ((void *)(written + 1) <= (void *)(long)frame->data_end)
 		*doorbell = *written;
+	if (doorbell->operation == XR_DOORBELL_LAST) {
+		doorbell->operation = XR_DOORBELL_SEND_GENERIC;
+		doorbell->first = 0;
+		doorbell->end = !!sender.ring->owes_ack;
+	}
 	identify(&sender.batch->origin, tap);
 	sender.batch->wire_runs = sender.batch->built_runs = sender.batch->built_frames = 0;
 	*answer = (struct xr_doorbell_answer){

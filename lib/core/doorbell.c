@@ -38,6 +38,7 @@ static bool should_wait(struct engine *engine, uint32_t posted)
 void doorbell_ring_or_defer(struct engine *engine, uint32_t posted)
 {
 	engine->empty_polls = 0;
+	engine->replies = recent_calls.received;
 	if (!engine->lane.batch.count || !should_wait(engine, posted)) {
 		batch_flush(&engine->lane.batch);
 		recent_calls.received = false;

@@ -34,6 +34,8 @@ struct engine {
 	uint64_t next_expiry; /* at the earliest */
 	struct standby standby;
 	bool ring_is_crowded;
+	bool replies; /* the program's last post followed a receive */
+	atomic_bool adopted; /* by a service that does not hold its tap */
 	LIST_HEAD(, cq) armed;
 	unsigned int awaiting_cqs; /* armed ones that it receives for */
 	uint32_t empty_polls;

@@ -146,6 +146,7 @@ static void read_notices(struct monitor *monitor, struct engine *engine, int fd)
 		return;
 	debug("the service has ended");
 	monitor->orphans |= engine->bit;
+	engine->adopted = true;
 	monitor->backoff = 0;
 }
 

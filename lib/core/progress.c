@@ -8,6 +8,58 @@
 /* Deadlines are found by a search, which gets no more than a share of the CPU. */
 #define EXPIRY_INTERVAL_PER_QP (MICROSECOND / 2)
 
+/* Returns whether any sends went into the batch. */
+static bool give_turns(struct engine *engine)
+{
+	struct qp *qp = TAILQ_FIRST(&engine->holding);
+	const uint64_t now = qp ? now_ns() : 0;
+	bool released = false;
+
+	while (qp) {
+		struct qp *next = TAILQ_NEXT(qp, on_holding);
+
+		released |= qp->transport->release_sends(qp, now);
+		/* A doorbell can fail any QP, which takes that one off the list. */
+		qp = next && !next->holding ? TAILQ_FIRST(&engine->holding) : next;
+	}
+	/* When the link is what they wait for, another goes first next time. */
+	qp = released ? TAILQ_FIRST(&engine->holding) : NULL;
+	if (qp) {
+		qp_set_holding(qp, false);
+		qp_set_holding(qp, true);
+	}
+	return released;
+}
+
+static void flush_released(struct engine *engine)
+{
+	batch_flush(&engine->lane.batch);
+	batch_return_payloads(&engine->lane.batch);
+}
+
+void engine_release_sends(struct engine *engine)
+{
+	if (give_turns(engine))
+		flush_released(engine);
+}
+
+/*
+ * A program may exit as soon as it sees a completion, so the ACK leaves first. But if the program
+ * has been replying, the ACK shares the reply's doorbell. Failing that, it leaves when the program
+ * waits, at the resting thread's next look, or from the service when the program is gone.
+ */
+static void answer_peers(struct engine *engine, const struct cq *polled)
+{
+	const bool awaits_reply = polled && cq_count(polled) && engine->replies &&
+				  engine->standby.look_at && !engine->adopted;
+
+	if (!give_turns(engine))
+		return;
+	engine->replies = false;
+	if (!awaits_reply || !batch_owe_ack(&engine->lane.batch))
+		flush_released(engine);
+}
+
 XR_INLINE uint32_t drain_some(struct engine *engine, const struct cq *polled, uint32_t enough)
 {
 	struct ring *ring = &engine->lane.ring;
@@ -32,8 +84,7 @@ XR_INLINE uint32_t drain_some(struct engine *engine, const struct cq *polled, ui
 		ring_rewind(ring);
 	if (count && engine->connections) {
 		engine->ring_is_crowded = count >= enough && ring_is_crowded(ring);
-		/* No completion is seen before its ACK has left: the program may exit at once. */
-		engine_release_sends(engine);
+		answer_peers(engine, polled);
 	}
 	return count;
 }
@@ -78,32 +129,6 @@ void engine_fire_events(struct engine *engine)
 {
 	/* Its peers wait for the rest, for which XDP has given its last hint. */
 	drain(engine, NULL, !engine->connections || !engine->awaiting_cqs);
-}
-
-void engine_release_sends(struct engine *engine)
-{
-	struct qp *qp = TAILQ_FIRST(&engine->holding);
-	const uint64_t now = qp ? now_ns() : 0;
-	bool released = false;
-
-	while (qp) {
-		struct qp *next = TAILQ_NEXT(qp, on_holding);
-
-		released |= qp->transport->release_sends(qp, now);
-		/* A doorbell can fail any QP, which takes that one off the list. */
-		qp = next && !next->holding ? TAILQ_FIRST(&engine->holding) : next;
-	}
-	if (!released)
-		return;
-	/* These have waited already. */
-	batch_flush(&engine->lane.batch);
-	batch_return_payloads(&engine->lane.batch);
-	/* When the link is what they wait for, they take turns. */
-	qp = TAILQ_FIRST(&engine->holding);
-	if (qp) {
-		qp_set_holding(qp, false);
-		qp_set_holding(qp, true);
-	}
 }
 
 void engine_watch_connections(struct engine *engine)

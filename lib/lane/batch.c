@@ -76,7 +76,9 @@ static void empty_ring(struct batch *batch)
 {
 	batch->reported += batch->count;
 	batch->next = batch->count = batch->lines = batch->frames = 0;
-	batch->full = batch->borrows = false;
+	if (batch->owes_ack)
+		batch->tap->shared->owes_ack = false;
+	batch->full = batch->borrows = batch->owes_ack = false;
 }
 
 void batch_clear(struct batch *batch)
@@ -305,6 +307,17 @@ void batch_retry(struct batch *batch)
 		set_timer(batch, batch->rung_at);
 	if (unlikely(attempts.port_lost))
 		batch->ops->port_lost(batch);
+}
+
+bool batch_owe_ack(struct batch *batch)
+{
+	const struct xr_bth *bth = (const void *)tap_payload(batch->tap, 0);
+
+	if (batch->count != 1 || batch->resume_at ||
+	    !(batch->tap->shared->requests->flags & XR_CONNECTED) || bth->opcode != XR_OPCODE_ACK)
+		return false;
+	batch->tap->shared->owes_ack = batch->owes_ack = true;
+	return true;
 }
 
 void batch_flush(struct batch *batch)

@@ -51,6 +51,7 @@ struct batch {
 	uint32_t lines;
 	uint32_t frames;
 	bool full;
+	bool owes_ack;
 	bool borrows; /* some send may */
 	uint64_t rung_at;
 	uint64_t streak; /* of flushes of several packets; the timer's owner ends it */
@@ -82,7 +83,10 @@ void batch_clear(struct batch *batch);
 /* Sends what can be sent now. */
 void batch_flush(struct batch *batch);
 
-/* The same, even if it has stalled. */
+/* If all that it holds is one ACK, leaves that for the next flush or for the service to send. */
+bool batch_owe_ack(struct batch *batch);
+
+/* As batch_flush(), even if it has stalled. */
 void batch_retry(struct batch *batch);
 
 /* Fails all of a sender's packets with SEND_FLUSHED. */

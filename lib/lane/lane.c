@@ -55,6 +55,8 @@ int lane_open(struct lane *lane, unsigned int device, const struct lane *first,
 
 void lane_disown(struct lane *lane)
 {
+	/* It is the parent's to take back. */
+	lane->batch.owes_ack = false;
 	disconnect(lane);
 	connection_init(&lane->connection, lane->connection.device);
 	lane->connection.given_up = true;

@@ -246,6 +246,20 @@ int context_resume(struct service *service, struct client *client, struct exchan
 	return error;
 }
 
+/* The program shares the tap's flags, so this goes by its length to take the generic path. */
+void context_ring_last(const struct service *service, __u32 number)
+{
+	const union {
+		struct xr_doorbell doorbell;
+		__u8 bytes[XR_MAX_PAYLOAD];
+	} frame = { { .version = XR_RING_VERSION, .operation = XR_DOORBELL_LAST } };
+	const int tap = service->contexts[number].tap.fd;
+
+	if (tap >= 0 &&
+	    service->state.contexts[number].control_version == XR_CONNECTED_CONTROL_VERSION)
+		(void)!write(tap, &frame, sizeof(frame));
+}
+
 void context_close(struct service *service, __u32 number)
 {
 	struct xr_context *record = &service->state.contexts[number];

@@ -14,6 +14,9 @@ int context_reserve(struct service *service);
 struct xr_context_claim context_publish(struct service *service, __u32 number, uid_t uid,
 					pid_t pid);
 
+/* Without the lock, for the connection that holds it: sends an ACK that its program still owed. */
+void context_ring_last(const struct service *service, __u32 number);
+
 /* Lets go of the lock meanwhile. */
 void context_close(struct service *service, __u32 number);
 

@@ -230,6 +230,8 @@ static void *serve(void *argument)
 
 	while (serve_request(client))
 		;
+	if (client->context)
+		context_ring_last(service, client->context);
 	pthread_mutex_lock(&service->lock);
 	if (client->capturing)
 		capture_stop(service);

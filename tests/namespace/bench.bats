@@ -131,6 +131,13 @@ interrupt() {
 	report_shows '.rows[0].peers | keys == ["unloaded", "xroce", "xroce-native"] and all(.median.bandwidth > 0)'
 }
 
+@test "bench: RC is measured beside TCP, under loss and into a bottleneck" {
+	drive rc-read-latency rc-loss rc-incast --seconds 0.05
+	report_shows '[.rows[].peers | keys] == [["tcp", "xroce"], ["no-loss", "xroce"], ["fair-share", "link", "slowest", "xroce"]]'
+	report_shows 'all(.rows[] | select(.name != "rc-incast") | .peers[]; .min > 0)'
+	report_shows '.rows[2].peers | .xroce.min > 0 and 4 * .slowest.min <= .xroce.min'
+}
+
 @test "bench: UCX streams over xroce and over TCP" {
 	drive ucx-bandwidth --seconds 0.001
 	report_shows '.rows[0].peers | keys == ["tcp", "xroce"] and all(.median.bandwidth > 0)'

@@ -20,6 +20,7 @@ enum xr_doorbell_operation {
 	XR_DOORBELL_DISCARD, /* neither path reaches the link: count what was meant for it */
 	XR_DOORBELL_COUNT_DROP, /* the library refused a message that XDP had delivered */
 	XR_DOORBELL_COUNT_EVENT,
+	XR_DOORBELL_LAST, /* the service's, for a program that has ended: see owes_ack */
 };
 
 /* The frame written to the tap. For the wire, it is padded to xr_doorbell_length(). */
@@ -169,6 +170,7 @@ struct xr_send_ring {
 	__u64 mapped_at; /* in the program */
 	__u64 challenge; /* XDP's */
 	bool reads_trains; /* the library knows slots with XR_HAS_CRC and repeats */
+	bool owes_ack; /* the first request is an ACK that must leave even if the program dies */
 	__u32 train_epoch; /* of the train tap that the library holds */
 	__u32 connections_armed; /* as a CQ's word, for all that comes to RC and UC QPs */
 	struct xr_request requests[XR_BATCH] XR_LINE_ALIGNED;

@@ -15,6 +15,7 @@ BYTES_PER_SECOND = 3_000_000_000
 MESSAGES_PER_SECOND = 4_000_000
 ROUND_TRIPS_PER_SECOND = 50_000
 FEWEST_ITERATIONS = 8
+USUAL_QUEUE, DEEP_QUEUE = 128, 1024
 PSNS = 1 << 24
 PATH_MTU = 4096
 
@@ -35,7 +36,8 @@ def stream(lab: Lab, wiring: Wiring, program: str, size: int, loopback: bool = F
            switch: Switch | None = None) -> Sample:
     link = make_network(lab, wiring, switch).link() if switch else ends(lab, wiring, loopback)
     count = lab.seconds * min(BYTES_PER_SECOND / size, MESSAGES_PER_SECOND)
-    command = perftest(program, size, count, "--noPeak")
+    depth = DEEP_QUEUE if size < PATH_MTU else USUAL_QUEUE
+    command = perftest(program, size, count, "--noPeak", f"--tx-depth={depth}")
     output = external_pair(lab, link, PORT, command, (*command, link.receiver.address))
     rate = figures(output, size)[2] * 1e6
     return {"rate": rate, "bandwidth": rate * size}
@@ -62,8 +64,8 @@ def incast(lab: Lab, wiring: Wiring, switch: Switch) -> dict[str, Sample]:
     with ExitStack() as stack:
         for port, sender in enumerate(network.senders, PORT):
             command = perftest("ib_send_bw", 1 << 20, 100_000, "--noPeak", "--events", port=port)
-            await_listener(receiver, stack.enter_context(receiver.start(lab.receiver_cpu, *command)),
-                           port)
+            server = stack.enter_context(receiver.start(lab.receiver_cpu, *command))
+            await_listener(receiver, server, port)
             stack.enter_context(sender.start(lab.sender_cpu, *command, receiver.address,
                                              patience=PATIENCE + lab.seconds))
         deadline = time.monotonic() + PATIENCE

@@ -88,8 +88,8 @@ def into_sink(lab: Lab, wiring: Wiring, transport: str, senders: int = 1,
 
 
 def await_listener(host: Host, server: Process, port: int) -> None:
-    wait_until(lambda: server.child.poll() is not None or host.run("ss", "-Hltn", f"sport = {port}"),
-               f"a server to listen on port {port}")
+    wait_until(lambda: server.child.poll() is not None
+               or host.run("ss", "-Hltn", f"sport = {port}"), f"a listener on port {port}")
     if server.child.returncode is not None:
         raise server.failure("ended before it listened")
 

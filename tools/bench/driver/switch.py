@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from .lab import NIC, Host, Lab, Link, Wiring
+from .measure import ROCE_PORT
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,15 @@ class Network:
 
 def plug_in(lab: Lab, bridge: Host, number: int, wiring: Wiring, switch: Switch) -> Host:
     host, port = lab.make_host(f"10.0.0.{number}", lab), f"port{number}"
-    bridge.run("ip", "link", "add", port, "mtu", wiring.mtu, "master", "bridge", "up", "type", "veth",
-               "peer", "name", NIC, "mtu", wiring.mtu, "netns", host.namespace)
+    bridge.run("ip", "link", "add", port, "mtu", wiring.mtu, "master", "bridge", "up",
+               "type", "veth", "peer", "name", NIC, "mtu", wiring.mtu, "netns", host.namespace)
     if switch.lost:
-        bridge.run("nft", f"add table netdev {port}; "
-                   f"add chain netdev {port} in {{ type filter hook ingress device {port} priority 0; }}; "
-                   f"add rule netdev {port} in udp dport 4791 numgen random mod 1000 < {switch.lost} drop")
+        bridge.run("nft", f"""table netdev {port} {{
+            chain arrivals {{
+                type filter hook ingress device {port} priority 0
+                udp dport {ROCE_PORT} numgen random mod 1000 < {switch.lost} drop
+            }}
+        }}""")
     host.bring_up(wiring)
     host.await_carrier()
     host.load(wiring, lab)
@@ -46,6 +50,6 @@ def make_network(lab: Lab, wiring: Wiring, switch: Switch) -> Network:
     receiver, *senders = (plug_in(lab, bridge, number, wiring, switch)
                           for number in range(1, switch.senders + 2))
     if switch.mbps:
-        bridge.run("tc", "qdisc", "add", "dev", "port1", "root", "tbf", "rate", f"{switch.mbps}mbit",
-                   "burst", "32kb", "limit", switch.queue_bytes)
+        bridge.run("tc", "qdisc", "add", "dev", "port1", "root", "tbf",
+                   "rate", f"{switch.mbps}mbit", "burst", "32kb", "limit", switch.queue_bytes)
     return Network(senders, receiver)
