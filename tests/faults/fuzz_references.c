@@ -45,7 +45,7 @@ static uint32_t write_requests(struct fuzzer *fuzzer)
 		ring->requests[i] = (struct xr_request){ fuzzer->qpn,
 							 fuzzer->ah,
 							 fuzzer->qpn,
-							 FUZZ_QKEY,
+							 .qkey = FUZZ_QKEY,
 							 .payload_line = i,
 							 .length = 1 + random_below(PORT_MTU),
 							 .flags = XR_BY_REFERENCE,

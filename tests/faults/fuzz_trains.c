@@ -45,7 +45,7 @@ static struct train honest_train(const struct fuzzer *fuzzer)
 	struct train train = {
 		.header_size = PICK(header_sizes),
 		.request = { fuzzer->qpn, fuzzer->wire_ahs[framing == XR_FRAMING_IPV6],
-			     fuzzer->destination, FUZZ_QKEY,
+			     fuzzer->destination, .qkey = FUZZ_QKEY,
 			     .length = random_below(one_in(2) ? XR_SHORT_PAYLOAD : PORT_MTU) +
 				       one_in(2),
 			     .flags =

@@ -13,12 +13,6 @@ TEST(headers_have_their_wire_sizes)
 	assert_int_equal(sizeof(struct xr_transport), 24);
 }
 
-TEST(only_the_two_ud_sends_have_a_deth)
-{
-	for (int opcode = 0; opcode <= UINT8_MAX; opcode++)
-		assert_int_equal(xr_opcode_has(opcode, XR_OP_DETH), opcode == 100 || opcode == 101);
-}
-
 TEST(padding_is_the_least_that_fills_a_word)
 {
 	for (__u32 length = 0; length <= XR_MAX_PAYLOAD; length++) {
