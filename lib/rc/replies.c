@@ -67,6 +67,13 @@ void replies_refuse(struct endpoint *endpoint, enum xr_nak code, enum failure fa
 	replies_answer(&endpoint->responder, XR_SYNDROME_NAK | code);
 }
 
+void replies_abandon(struct endpoint *endpoint, uint64_t psn)
+{
+	endpoint->responder.expected_psn = psn;
+	endpoint->responder.next_reply = endpoint->responder.reply_count;
+	replies_refuse(endpoint, XR_NAK_ACCESS, ACCESS_DENIED);
+}
+
 static void write_aeth(void *to, uint8_t syndrome, uint32_t msn)
 {
 	*(struct xr_aeth *)to =
@@ -109,6 +116,9 @@ static bool write_read(const struct endpoint *endpoint, struct reply *reply, str
 
 	if (xr_opcode_has(opcode, XR_OP_AETH))
 		write_aeth(headers, XR_SYNDROME_ACK | XR_NO_CREDIT_COUNT, reply->msn);
+	/* What may be a stray must fail here, where that is harmless. */
+	if (unlikely(reply->is_replay))
+		out->may_borrow = out->may_borrow_any = false;
 	if (piece.length &&
 	    (!payload || !outgoing_fill(out, payload, seems_steady(&endpoint->responder, reply))))
 		return false;
@@ -137,9 +147,7 @@ static bool write_reply(struct endpoint *endpoint, struct outgoing *out)
 			/* The request may be a stray, long after its read was over. */
 			reply->next_psn = reply->end_psn;
 		} else {
-			responder->expected_psn = reply->next_psn;
-			responder->next_reply = responder->reply_count;
-			replies_refuse(endpoint, XR_NAK_ACCESS, ACCESS_DENIED);
+			replies_abandon(endpoint, reply->next_psn);
 		}
 	}
 	return false;

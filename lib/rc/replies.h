@@ -39,6 +39,9 @@ XR_INLINE void replies_answer(struct responder *responder, uint8_t syndrome)
 /* The last answer: the request with expected_psn is refused, and the endpoint then fails. */
 void replies_refuse(struct endpoint *endpoint, enum xr_nak code, enum failure failure);
 
+/* The same for a read whose response with that PSN cannot be made. */
+void replies_abandon(struct endpoint *endpoint, uint64_t psn);
+
 XR_INLINE bool replies_are_due(const struct responder *responder)
 {
 	return responder->answer_is_due || responder->cnp_is_due ||

@@ -172,7 +172,7 @@ static uint8_t operation_of(const struct work *work, bool first, bool last)
 	return operations[work->opcode][first][last];
 }
 
-/* A payload is copied the second time, in case it was a change to it that spoilt the first. */
+/* A payload is copied the second time, in case it was changed or unmapped under the first. */
 static bool add_payload(const struct endpoint *endpoint, const struct work *work, uint32_t offset,
 			bool is_new, struct outgoing *out)
 {
@@ -184,8 +184,9 @@ static bool add_payload(const struct endpoint *endpoint, const struct work *work
 		memcpy(out->bytes + out->headers, (const uint8_t *)work->sges + offset, length);
 		return true;
 	}
-	payload = length ? scatter_piece(endpoint->regions, &list, offset, length, 0) : NULL;
-	return payload ? outgoing_fill(out, payload, is_new)
+	payload = length && is_new ? scatter_piece(endpoint->regions, &list, offset, length, 0)
+				   : NULL;
+	return payload ? outgoing_fill(out, payload, true)
 		       : gather(endpoint->regions, &list, offset, out->bytes + out->headers,
 				length);
 }

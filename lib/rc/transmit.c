@@ -171,6 +171,25 @@ void connected_sent(const struct send *sends, const struct xr_request *requests 
 	note_sent(container_of(sends->sender, struct qp, sender), &sends[count - 1]);
 }
 
+/* A request goes again as a copy, which finds out whose fault it was. A read is refused. */
+static void note_unreadable(struct qp *qp, const struct send *send)
+{
+	struct endpoint *endpoint = endpoint_of(qp);
+	const struct batch *batch = &qp->engine->lane.batch;
+	const struct xr_request *request = &batch->tap->shared->requests[send - batch->sends];
+	const struct xr_bth *bth = (const void *)tap_payload(batch->tap, request->payload_line);
+
+	if (qp->state == IBV_QPS_ERR)
+		return;
+	if (!xr_opcode_has(bth->opcode, XR_OP_RESPONSE))
+		requester_rewind(&endpoint->requester);
+	else if (!endpoint->responder.refuses)
+		replies_abandon(endpoint,
+				psn_near(endpoint->responder.expected_psn, be32toh(bth->psn)));
+	qp_set_holding(qp, true);
+	engine_wake(qp->engine);
+}
+
 /* A packet that XDP has refused, and counted, is as one that the network has lost. */
 void connected_send_failed(const struct send *send, enum send_failure failure)
 {
@@ -179,8 +198,9 @@ void connected_send_failed(const struct send *send, enum send_failure failure)
 
 	if (failure == SEND_PORT_LOST) {
 		qp_fail(qp, IBV_QPS_ERR);
-	} else if (failure == SEND_UNREADABLE && !is_reliable(endpoint) &&
-		   send->id > endpoint->requester.acked_psn) {
+	} else if (failure == SEND_UNREADABLE && is_reliable(endpoint)) {
+		note_unreadable(qp, send);
+	} else if (failure == SEND_UNREADABLE && send->id > endpoint->requester.acked_psn) {
 		requester_complete(endpoint, IBV_WC_LOC_PROT_ERR);
 		qp_fail(qp, IBV_QPS_SQE);
 	} else if (failure != SEND_FLUSHED) {
