@@ -70,9 +70,14 @@ __noinline int is_from_peer(const struct xr_port *port, const struct xr_connecti
 			    const struct xr_slot *slot)
 {
 	const struct iphdr *ipv4;
+	const struct xr_ah *path;
 
-	if (!port || !connection || !slot || !connection->is_made ||
-	    (!(slot->flags & XR_HAS_CRC) && slot->source_qpn != connection->peer_qpn))
+	if (!port || !connection || !slot || !connection->is_made)
+		return false;
+	path = element_at(&xr_ahs, connection->ah);
+	/* Only loopback tells the sending QP, and a peer on this port never comes by the wire. */
+	if (slot->flags & XR_HAS_CRC ? !path || path->route == XR_ROUTE_LOOPBACK
+				     : slot->source_qpn != connection->peer_qpn)
 		return false;
 	if (port->config.infiniband)
 		return true;

@@ -35,7 +35,10 @@ XR_INLINE bool is_cut_as_built(struct __sk_buff *context, __u32 network, __u32 s
 
 XR_INLINE __u32 payload_length(const struct xr_bth *bth, __u32 segment)
 {
-	return segment - xr_transport_length(bth->opcode) - xr_bth_pad(bth) - XR_ICRC_LEN;
+	const __u32 rest = xr_transport_length(bth->opcode) + xr_bth_pad(bth) + XR_ICRC_LEN;
+
+	/* A connection's opcode is its program's. */
+	return segment > rest ? segment - rest : 0;
 }
 
 static long capture_next(__u32 index, struct __sk_buff **skb)

@@ -139,6 +139,12 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 	enum xr_route route = XR_READ_ONCE(ah->route);
 	struct batch *batch = sender->batch;
 
+	/* A failed reference voids what follows it, and only references are checked for abuse of
+	 * that. */
+	if (batch->writer_proven && (route == XR_ROUTE_MULTICAST ||
+				     (route == XR_ROUTE_LOOPBACK &&
+				      !(run->request.flags & (XR_BY_REFERENCE | XR_CONNECTED)))))
+		return END_BATCH;
 	if (route == XR_ROUTE_LOOPBACK) {
 		if (run->request.qpn == XR_GSI_QPN && !steer_looped_back()) {
 			stop_at(sender, run, XR_SEND_REFUSED);
@@ -335,6 +341,8 @@ int xr_doorbell(struct xdp_md *frame)
 	doorbell->version = 0;
 	if ((void *)(written + 1) <= (void *)(long)frame->data_end)
 		*doorbell = *written;
+	if (doorbell->operation == XR_DOORBELL_SEND_REFERENCES)
+		doorbell->operation = XR_DOORBELL_SEND;
 	if (doorbell->operation == XR_DOORBELL_LAST) {
 		doorbell->operation = XR_DOORBELL_SEND_GENERIC;
 		doorbell->first = 0;

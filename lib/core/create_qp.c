@@ -126,6 +126,8 @@ static void join_engine(struct qp *qp)
 	ENGINE_LOCKED(engine);
 	if (!srq)
 		receive_queue_offer(qp->receives, engine);
+	else if (!qp_is_connected(qp))
+		srq_note_datagram_qp(srq);
 	engine->qp_by_index[xr_qp_index(qp->ibv.qp_num)] = qp;
 	LIST_INSERT_HEAD(&engine->qps, qp, on_engine);
 	if (qp_is_connected(qp) && !engine->connections++)

@@ -29,6 +29,9 @@ int req_notify_cq(struct ibv_cq *ibv_cq, int solicited_only)
 		FOR_EACH_ENGINE(engine, context, cq->engines) {
 			batch_flush(&engine->lane.batch);
 			engine_fire_events(engine);
+			/* What came while the progress thread rested gave no hint. */
+			if (engine->connections)
+				engine_drain(engine);
 		}
 	}
 	doorbell_tend_deferred(context, 0, true);

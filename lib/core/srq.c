@@ -43,12 +43,16 @@ struct ibv_srq *srq_create(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
 	return &srq->ibv;
 }
 
-/* While a limit is armed the progress thread drains the ring: the program may only be waiting. */
+/*
+ * While a limit is armed the progress thread drains the ring: the program may only be waiting. It
+ * does that for connections anyway.
+ */
 void srq_set_limit(struct srq *srq, uint32_t limit)
 {
-	srq->engine->srq_limits += !!limit - !!srq->queue.limit;
+	if (srq->takes_datagrams)
+		srq->engine->srq_limits += !!limit - !!srq->queue.limit;
 	srq->queue.limit = limit;
-	if (limit)
+	if (limit && srq->takes_datagrams)
 		engine_wake(srq->engine);
 }
 
@@ -73,6 +77,15 @@ void srq_attach(struct srq *srq, struct engine *engine)
 	receive_queue_offer(&srq->queue, engine);
 	srq_set_limit(srq, limit);
 	engines_unlock_both(held);
+}
+
+void srq_note_datagram_qp(struct srq *srq)
+{
+	const uint32_t limit = srq->queue.limit;
+
+	srq_set_limit(srq, 0);
+	srq->takes_datagrams = true;
+	srq_set_limit(srq, limit);
 }
 
 void srq_note_destroyed_qp(struct engine *engine, uint32_t qpn, struct srq *srq)

@@ -9,6 +9,7 @@ struct srq {
 	struct ibv_srq ibv;
 	struct engine *_Atomic engine; /* of all its QPs; the first lane's until it has one */
 	bool attached; /* changes under setup too */
+	bool takes_datagrams;
 	struct receive_queue queue;
 	atomic_uint users;
 	uint32_t async_events_given;
@@ -25,6 +26,7 @@ void srq_attach(struct srq *srq, struct engine *engine);
 /* Locked. */
 void srq_set_limit(struct srq *srq, uint32_t limit);
 void srq_reach_limit(struct srq *srq);
+void srq_note_datagram_qp(struct srq *srq);
 
 /*
  * XDP may have taken a credit for a QP just before it went, and deliver the message after. Locked:

@@ -7,6 +7,7 @@ struct load {
 	uint32_t end;
 	uint32_t frames;
 	uint32_t longest_frame;
+	bool has_references;
 };
 
 /* Ends before a request that has failed, whose QP must not send what follows it. */
@@ -21,6 +22,7 @@ static struct load survey(const struct xr_request *requests, uint32_t first, uin
 			continue;
 		if (request->status != XR_SEND_PENDING)
 			break;
+		load.has_references |= request->flags & XR_BY_REFERENCE;
 		if (request->flags & XR_HAS_CRC) {
 			load.frames++;
 			load.longest_frame = XR_MAX(load.longest_frame, request->length);
@@ -46,6 +48,8 @@ static bool announce(struct tap *tap, const struct load *load, unsigned int refu
 	} else if (!tap->generic && !tap->by_hop) {
 		tap_set_blocking(tap, false);
 	}
+	if (load->has_references)
+		doorbell.operation = XR_DOORBELL_SEND_REFERENCES;
 	return tap_ring(tap, doorbell, length);
 }
 

@@ -31,7 +31,8 @@ bool tap_ring(struct tap *tap, struct xr_doorbell doorbell, size_t length)
 	tap->doorbell.version = XR_RING_VERSION;
 	if (unlikely(write_uncancelled(tap->fd, tap->frame, length) < 0))
 		return errno == ENOMEM || errno == ENOBUFS || errno == EAGAIN || errno == EINTR;
-	if (likely(answer->heard && doorbell.operation < XR_DOORBELL_COUNT_DROP))
+	if (likely(answer->heard && doorbell.operation != XR_DOORBELL_COUNT_DROP &&
+		   doorbell.operation != XR_DOORBELL_COUNT_EVENT))
 		heed_answer(tap);
 	return answer->heard;
 }

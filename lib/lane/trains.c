@@ -120,11 +120,10 @@ bool trains_send(struct tap *tap, const struct send *sends, struct span train)
 	if (unlikely(writev_uncancelled(tap->train_fd, parts, lay_out(tap, sends, train, parts)) <
 		     0))
 		return false;
-	if (unlikely(!answer->heard)) {
-		/* Its service has gone, and the next gives another. */
-		tap_set_train_fd(tap, -1);
+	/* The kernel has had no memory for it, or its service has gone and the next gives a new
+	 * tap. */
+	if (unlikely(!answer->heard))
 		return false;
-	}
 	tap->trains = answer->offers & XR_OFFERS_TRAINS;
 	tap->by_hop |= answer->frames != 0;
 	return answer->frames || answer->wait_ns;

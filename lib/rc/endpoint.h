@@ -46,6 +46,7 @@ struct reply;
 
 struct responder {
 	uint64_t expected_psn;
+	uint64_t taken_psn; /* follows the last packet of a send or write */
 	uint32_t msn;
 	uint32_t in_progress; /* XR_OP_SEND, XR_OP_WRITE or 0 */
 	uint32_t offset; /* in that message */

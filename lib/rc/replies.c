@@ -34,10 +34,18 @@ void replies_add(struct responder *responder)
 	responder->answer_is_due = false;
 }
 
+/* A replay is refused without a word, so it must be no way to try other keys. */
+static bool is_rest_of(const struct reply *reply, uint64_t offset, const struct ibv_sge *source)
+{
+	if (!source || reply->is_atomic)
+		return !source && reply->is_atomic;
+	return source->length == reply->length - offset && source->lkey == reply->source.lkey &&
+	       source->addr + source->length == reply->source.addr + reply->source.length;
+}
+
 void replies_replay(struct endpoint *endpoint, uint64_t psn, const struct ibv_sge *source)
 {
 	struct responder *responder = &endpoint->responder;
-	const uint64_t count = source ? packets_for(source->length, endpoint->mtu) : 1;
 
 	for (uint64_t age = 1; age <= XR_MIN(responder->reply_count, MAX_READS); age++) {
 		const uint64_t index = responder->reply_count - age;
@@ -45,8 +53,8 @@ void replies_replay(struct endpoint *endpoint, uint64_t psn, const struct ibv_sg
 
 		if (psn < reply->first_psn)
 			continue;
-		if (psn >= reply->next_psn || psn + count != reply->end_psn ||
-		    reply->is_atomic != !source)
+		if (psn >= reply->next_psn ||
+		    !is_rest_of(reply, (psn - reply->first_psn) * endpoint->mtu, source))
 			return;
 		if (source)
 			reply->source = *source;
@@ -153,12 +161,14 @@ static bool write_reply(struct endpoint *endpoint, struct outgoing *out)
 	return false;
 }
 
+/* An ACK never names a read or an atomic, which Soft-RoCE would then complete with no data. */
 static void write_answer(struct endpoint *endpoint, struct outgoing *out)
 {
 	struct responder *responder = &endpoint->responder;
 	const bool is_ack = (responder->syndrome & ~XR_SYNDROME_VALUE) == XR_SYNDROME_ACK;
 
-	write_aeth(outgoing_begin(out, XR_OPCODE_ACK, responder->expected_psn - is_ack, 0),
+	write_aeth(outgoing_begin(out, XR_OPCODE_ACK,
+				  is_ack ? responder->taken_psn - 1 : responder->expected_psn, 0),
 		   responder->syndrome, responder->msn);
 	responder->answer_is_due = false;
 	if (responder->refuses)

@@ -16,6 +16,7 @@ struct reply {
 	uint64_t first_psn;
 	uint64_t end_psn;
 	uint64_t next_psn; /* end_psn when none is due */
+	uint32_t length; /* of the whole read */
 	uint32_t msn;
 	bool is_atomic;
 	bool has_begun;
@@ -42,10 +43,14 @@ void replies_refuse(struct endpoint *endpoint, enum xr_nak code, enum failure fa
 /* The same for a read whose response with that PSN cannot be made. */
 void replies_abandon(struct endpoint *endpoint, uint64_t psn);
 
+XR_INLINE bool responses_are_due(const struct responder *responder)
+{
+	return responder->next_reply != responder->reply_count;
+}
+
 XR_INLINE bool replies_are_due(const struct responder *responder)
 {
-	return responder->answer_is_due || responder->cnp_is_due ||
-	       responder->next_reply != responder->reply_count;
+	return responder->answer_is_due || responder->cnp_is_due || responses_are_due(responder);
 }
 
 /* False if there is nothing to send. */

@@ -237,20 +237,25 @@ static void ask_for_ack(const struct outgoing *out)
 	outgoing_bth(out)->psn |= htobe32(XR_BTH_ACK_REQUEST);
 }
 
-/* The oldest packet in flight, then the newest: whichever were lost, the peer will then say. */
+/*
+ * The oldest packet in flight, then the newest: whichever were lost, the peer will then say. A read
+ * is asked for from as early as may be, since Soft-RoCE never goes back before where it was last.
+ */
 static bool write_probe(struct endpoint *endpoint, struct outgoing *out)
 {
 	struct requester *requester = &endpoint->requester;
 	const bool oldest = --requester->probe_packets;
-	const uint64_t psn = oldest ? requester->acked_psn : requester->next_psn - 1;
-	uint32_t index = requester->queue.tail;
+	uint64_t psn = oldest ? requester->acked_psn : requester->next_psn - 1;
+	struct work *work = oldest_work(requester);
 
-	if (requester->next_psn <= requester->acked_psn + oldest)
+	if (requester->next_psn == requester->acked_psn)
 		return false;
-	while (work_end_psn(work_at(&requester->queue, index)) <= psn)
-		index++;
+	for (uint32_t index = requester->queue.tail; work_end_psn(work) <= psn;)
+		work = work_at(&requester->queue, ++index);
+	if (!oldest && work_fetches(work))
+		psn -= (psn - work->first_psn) % packets_for(READ_PART_BYTES, endpoint->mtu);
 	out->most = 1;
-	if (!write_packet(endpoint, work_at(&requester->queue, index), psn, out))
+	if ((!oldest && psn <= requester->acked_psn) || !write_packet(endpoint, work, psn, out))
 		return false;
 	ask_for_ack(out);
 	return true;
@@ -280,9 +285,10 @@ static bool fits_window(struct endpoint *endpoint, const struct work *work, uint
 
 	if (in_flight + needed >= requester->congestion.window)
 		requester->congestion.was_reached = true;
-	if (in_flight && in_flight + needed > window)
+	/* The window may have shrunk below packets of which none has asked for an ACK. */
+	if (in_flight && in_flight + needed > window && requester->asked_psn > requester->acked_psn)
 		return false;
-	out->most = XR_MIN(out->most, window - in_flight);
+	out->most = in_flight < window ? XR_MIN(out->most, window - in_flight) : 1;
 	return true;
 }
 

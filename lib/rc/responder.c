@@ -25,7 +25,8 @@ void responder_stop(struct endpoint *endpoint)
 
 void responder_start(struct endpoint *endpoint)
 {
-	endpoint->responder.expected_psn = psn_first(endpoint->attributes->rq_psn);
+	endpoint->responder.taken_psn = endpoint->responder.expected_psn =
+		psn_first(endpoint->attributes->rq_psn);
 }
 
 static bool allows(const struct endpoint *endpoint, unsigned int access)
@@ -154,7 +155,7 @@ static enum outcome take_message(struct endpoint *endpoint, const struct packet 
 	if (unlikely(outcome))
 		return outcome;
 	responder->offset += packet->length;
-	responder->expected_psn += count;
+	responder->taken_psn = responder->expected_psn += count;
 	responder->in_progress = last ? 0 : kind;
 	responder->msn += last;
 	if (completes)
@@ -214,7 +215,7 @@ static enum outcome take_read(const struct endpoint *endpoint, const struct pack
 	const enum outcome outcome = check_target(endpoint, &source, IBV_ACCESS_REMOTE_READ);
 
 	if (!outcome)
-		*reply = (struct reply){ .source = source };
+		*reply = (struct reply){ .source = source, .length = source.length };
 	return outcome;
 }
 

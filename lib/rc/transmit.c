@@ -6,8 +6,9 @@
 #include "rc/requester.h"
 #include "rc/transmit.h"
 
-/* No window limits UC or a response, so after this much the lane's other QPs get their turn. */
-#define TURN_BYTES QP_WINDOW_BYTES
+/* After this much the lane's other QPs get their turn. UC's own ring may be where it all goes. */
+#define RC_TURN_BYTES QP_WINDOW_BYTES
+#define UC_TURN_BYTES (QP_WINDOW_BYTES / 4)
 
 int connected_check_send(const struct qp *qp, const struct ibv_send_wr *wr)
 {
@@ -28,14 +29,17 @@ static struct allowance allowance_of(const struct qp *qp, const struct endpoint 
 	return (struct allowance){ busy > 2 ? lane / busy ?: 1 : lane, qp->state == IBV_QPS_RTS };
 }
 
-static struct outgoing room_in(const struct batch *batch, const struct route *route, uint32_t mtu)
+static struct outgoing room_in(struct batch *batch, const struct route *route,
+			       const struct endpoint *endpoint)
 {
 	const bool is_local = !atomic_load_explicit(&route->wire, memory_order_relaxed);
 
 	return (struct outgoing){
-		.bytes = tap_payload(batch->tap, batch->lines),
+		.bytes = batch_reserve(batch).payload,
 		.most = is_local && batch->tap->bundles
-				? packets_for(XR_LONGEST_BUNDLE - XR_LONGEST_TRANSPORT, mtu) - 1
+				? packets_for(XR_LONGEST_BUNDLE - XR_LONGEST_TRANSPORT,
+					      endpoint->mtu) -
+					  1
 				: 1,
 		.may_borrow = true,
 		.may_borrow_any = is_local,
@@ -79,22 +83,57 @@ static bool sends_requests(const struct qp *qp)
 	return (qp->state == IBV_QPS_RTS || qp->state == IBV_QPS_SQD) && !qp->paused;
 }
 
+static bool write_next(struct qp *qp, struct allowance allowance, uint64_t now,
+		       struct outgoing *out)
+{
+	struct endpoint *endpoint = endpoint_of(qp);
+	const struct responder *responder = &endpoint->responder;
+
+	if (unlikely(to_connected(qp)->requests_go_first) && responses_are_due(responder) &&
+	    sends_requests(qp) && requester_next(endpoint, allowance, now, out))
+		return true;
+	return !endpoint->failure &&
+	       ((replies_are_due(responder) && replies_next(endpoint, out)) ||
+		(sends_requests(qp) && requester_next(endpoint, allowance, now, out)));
+}
+
+/* Behind whatever waits for the link. There it leaves, even if the QP is destroyed at once. */
+static bool queue_answer(struct qp *qp)
+{
+	struct endpoint *endpoint = endpoint_of(qp);
+	struct batch *batch = &qp->engine->lane.batch;
+	struct outgoing out = room_in(batch, &qp->path->route, endpoint);
+
+	if (responses_are_due(&endpoint->responder) || endpoint->failure ||
+	    !replies_next(endpoint, &out))
+		return false;
+	commit(qp, batch, &out);
+	return true;
+}
+
+static uint32_t turn_bytes(struct qp *qp)
+{
+	const struct ring *ring = &qp->engine->lane.ring;
+
+	if (is_reliable(endpoint_of(qp)))
+		return RC_TURN_BYTES;
+	return ring->memory && ring_is_crowded(ring) ? 0 : UC_TURN_BYTES;
+}
+
 /* Returns how many packets it has put in the batch. The QP holds if it may have more. */
 static uint32_t transmit(struct qp *qp, uint64_t now)
 {
 	struct endpoint *endpoint = endpoint_of(qp);
 	const struct allowance allowance = allowance_of(qp, endpoint);
+	const uint32_t turn = turn_bytes(qp);
 	struct lane *lane = &qp->engine->lane;
 	uint32_t count = 0, bytes = 0;
 	bool has_more = qp->path;
 
-	for (; has_more && bytes < TURN_BYTES && has_room(qp, now); count++) {
-		struct outgoing out = room_in(&lane->batch, &qp->path->route, endpoint->mtu);
+	for (; has_more && bytes < turn && has_room(qp, now); count++) {
+		struct outgoing out = room_in(&lane->batch, &qp->path->route, endpoint);
 
-		has_more =
-			!endpoint->failure &&
-			((replies_are_due(&endpoint->responder) && replies_next(endpoint, &out)) ||
-			 (sends_requests(qp) && requester_next(endpoint, allowance, now, &out)));
+		has_more = write_next(qp, allowance, now, &out);
 		if (!has_more)
 			break;
 		bytes += out.length;
@@ -102,8 +141,13 @@ static uint32_t transmit(struct qp *qp, uint64_t now)
 			ah_charge(qp->path, out.length - out.headers, now);
 		commit(qp, &lane->batch, &out);
 	}
-	if (bytes >= TURN_BYTES)
-		timer_wake_when_idle(&lane->timer, now_ns(), 0);
+	if (unlikely(has_more)) {
+		to_connected(qp)->requests_go_first ^= !!count;
+		while (queue_answer(qp))
+			count++;
+		if (bytes >= turn)
+			timer_wake_when_idle(&lane->timer, now_ns(), 0);
+	}
 	qp_set_holding(qp, has_more || (qp->paused && !requester_is_empty(&endpoint->requester)));
 	connected_settle(qp);
 	return count;

@@ -52,8 +52,29 @@ static const char *why_no_trains(struct service *service)
 	return NULL;
 }
 
+/* Sets it up again if need be. Without it, a new epoch has clones go directly. */
+static void check_hop(struct service *service)
+{
+	struct xr_port *port = service->state.port;
+	struct link end;
+	const int error = link_get(service->netlink, service->hop.exit_ifindex, &end);
+
+	if (!error && !end.up)
+		link_set_up(service->netlink, end.ifindex);
+	if (error != -ENODEV)
+		return;
+	service->no_trains_reason = "their hop has been deleted, and `xroce upgrade` makes another";
+	notice("%s sends no trains: %s", service->nic.name, service->no_trains_reason);
+	hop_count_drops(&service->hop, false);
+	service->hop.exit_ifindex = 0;
+	port->trains = false;
+	__atomic_store_n(&port->train_epoch, port->train_epoch + 1, __ATOMIC_RELEASE);
+}
+
 void trains_follow_link(struct service *service)
 {
+	if (service->hop.exit_ifindex)
+		check_hop(service);
 	if (!service->hop.exit_ifindex)
 		return;
 	hop_count_drops(&service->hop, service->nic.queues || link_is(&service->nic, "bond"));

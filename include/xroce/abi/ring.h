@@ -21,6 +21,8 @@ enum xr_doorbell_operation {
 	XR_DOORBELL_COUNT_DROP, /* the library refused a message that XDP had delivered */
 	XR_DOORBELL_COUNT_EVENT,
 	XR_DOORBELL_LAST, /* the service's, for a program that has ended: see owes_ack */
+	XR_DOORBELL_SEND_REFERENCES, /* as XR_DOORBELL_SEND; a release that cannot read them refuses
+					it */
 };
 
 /* The frame written to the tap. For the wire, it is padded to xr_doorbell_length(). */
