@@ -51,8 +51,8 @@ static uint32_t write_requests(struct fuzzer *fuzzer)
 							 .flags = XR_BY_REFERENCE,
 							 .stretch = i };
 		fuzzer->addresses[i] = random_address(fuzzer);
-		memcpy(&ring->payload[(size_t)i * XR_CACHE_LINE], &fuzzer->addresses[i],
-		       sizeof(uint64_t));
+		memcpy(&ring->payload[(size_t)i * XR_CACHE_LINE + XR_REFERENCE_OFFSET],
+		       &fuzzer->addresses[i], sizeof(uint64_t));
 	}
 	return count;
 }
@@ -95,6 +95,21 @@ static void judge(struct fuzzer *fuzzer, uint32_t count)
 		assert_int_equal(fuzzer->raw.ring->requests[i].status, XR_SEND_NEEDS_COPY);
 	for (; at.slot != block->head.slot; at.slot++)
 		assert_int_equal(xr_block_slot(block, at.slot)->qpn, 0);
+}
+
+/* A void slot takes room and no credit, and only references are held to a limit of them. */
+static void expect_no_void_slot_for_a_copy(struct fuzzer *fuzzer)
+{
+	struct xr_send_ring *ring = fuzzer->raw.ring;
+
+	write_requests(fuzzer);
+	memset(&ring->payload[XR_REFERENCE_OFFSET], 0, sizeof(uint64_t));
+	ring->requests[1] = ring->requests[0];
+	ring->requests[1].flags = 0;
+	ring_for(fuzzer, 2);
+	assert_int_equal(ring->requests[0].status, XR_SEND_NEEDS_COPY);
+	assert_int_equal(ring->requests[1].status, XR_SEND_PENDING);
+	assert_int_equal(fuzzer->received->head.slot - fuzzer->received->tail.slot, 1);
 }
 
 static void expect_nothing_read(struct fuzzer *fuzzer)
@@ -142,6 +157,7 @@ void fuzz_references(char **arguments)
 		ring_for(&fuzzer, count);
 		judge(&fuzzer, count);
 	}
+	expect_no_void_slot_for_a_copy(&fuzzer);
 	expect_nothing_read_from_a_child(&fuzzer);
 	printf("delivered %lu refused %lu\n", fuzzer.delivered, fuzzer.refused);
 	assert_true(fuzzer.delivered && fuzzer.refused);

@@ -51,6 +51,19 @@ unload_leaves_nothing() {
 	output_has 'on, off or auto'
 }
 
+@test "a hop that is set down comes up again, and without one clones go on" {
+	load_on 1 2
+	on 1 ip link set "$(hops 1)" down
+	eventually on 1 sh -c "ip link show up | grep -q $(hops 1)"
+	sends_trains
+
+	on 1 ip link delete "$(hops 1)"
+	eventually listing_shows 1 status '.[0].no_trains_reason // "" | contains("deleted")'
+	sends_no_trains
+	on 1 xroce upgrade
+	sends_trains
+}
+
 @test "where native clones beat cutting in software, auto sends no trains and on does" {
 	on 2 xroce load eth0 --mode native
 	load_on 1

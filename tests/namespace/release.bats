@@ -163,6 +163,16 @@ is_served() {
 	finish_streams
 }
 
+@test "0.1.0 takes a port back under a program that sends by reference" {
+	on 1 ip link set eth0 mtu 4200
+	on 1 xroce load eth0 --mode native
+	start_traffic 1 1 4096
+
+	with_old on 1 xroce upgrade
+	eventually counter_exceeds 1 loopback_messages "$(counter 1 loopback_messages)"
+	finish_traffic
+}
+
 @test "0.1.0 refuses a port while a program has a second lane, which it could not serve" {
 	on 1 xroce load eth0 --mode native
 	start_verbs tenant 1 tenant starve 10.0.0.1 0
