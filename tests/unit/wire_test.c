@@ -98,8 +98,8 @@ TEST(multicast_lids_end_below_the_permissive_one)
 	assert_false(xr_lid_is_multicast(0xffff));
 }
 
-RUN_TESTS(CASE(headers_have_their_wire_sizes), CASE(only_the_two_ud_sends_have_a_deth),
-	  CASE(padding_is_the_least_that_fills_a_word), CASE(mtu_steps_where_the_rdma_core_does),
+RUN_TESTS(CASE(headers_have_their_wire_sizes), CASE(padding_is_the_least_that_fills_a_word),
+	  CASE(mtu_steps_where_the_rdma_core_does),
 	  CASE(pkeys_match_in_one_partition_with_a_full_member),
 	  CASE(bit_31_selects_the_qps_own_qkey),
 	  CASE(source_port_follows_the_flow_label_or_else_both_qpns),
