@@ -13,11 +13,13 @@ struct session {
 	uint32_t victim;
 	struct xr_context_claim parent; /* of a context that the fuzzer holds */
 	uint32_t qpns[REQUESTS_PER_CONNECTION], qp_count;
+	uint8_t types[XR_PORT_QPS];
 	bool ahs[XR_PORT_AHS];
+	uint32_t last_ah;
 	bool has_train_tap;
 };
 
-static unsigned long successes[XR_OPERATION_COUNT];
+static unsigned long successes[XR_OPERATION_COUNT], connections;
 
 static uint32_t some_qpn(const struct session *session)
 {
@@ -40,15 +42,21 @@ static union xr_arguments plausible_arguments(const struct session *session, uin
 		if (one_in(4))
 			arguments.claim.context = random_below(SMALL_NUMBERS);
 		break;
+	case XR_CREATE_CONNECTED_QP:
+		arguments.qp.type = random_below(XR_QP_UC + 2);
+		break;
 	case XR_MODIFY_QP:
 	case XR_QUERY_QP:
 	case XR_DESTROY_QP:
 		arguments.qp = (struct xr_qp_settings){
 			.qpn = some_qpn(session),
-			.set = random_below(8),
+			.set = random_below(2 * XR_SET_PEER),
 			.state = random_below(XR_QP_ERR + 2),
 			.qkey = mrand48(),
 			.pkey_index = random_below(XR_MAX_PKEYS + 2),
+			/* The lowest handles are those of the programs that came first. */
+			.ah = one_in(4) ? random_below(SMALL_NUMBERS) : session->last_ah,
+			.peer_qpn = one_in(8) ? (uint32_t)mrand48() : some_qpn(session),
 		};
 		break;
 	case XR_CREATE_AH:
@@ -95,6 +103,14 @@ static void expect_own_qp(const struct session *session, uint32_t qpn)
 	assert_true(own);
 }
 
+static void judge_connection(const struct session *session, const struct xr_qp_settings *settings)
+{
+	assert_int_not_equal(session->types[xr_qp_index(settings->qpn)], XR_QP_UD);
+	assert_true(settings->ah < XR_PORT_AHS && session->ahs[settings->ah]);
+	assert_in_range(settings->peer_qpn, 0, XR_24_BITS);
+	connections++;
+}
+
 static void judge_success(struct session *session, const struct xr_control_request *request,
 			  const union xr_arguments *result)
 {
@@ -116,12 +132,19 @@ static void judge_success(struct session *session, const struct xr_control_reque
 		assert_false(session->has_train_tap);
 		session->has_train_tap = true;
 		break;
+	case XR_CREATE_CONNECTED_QP:
+		assert_in_range(arguments->qp.type, XR_QP_RC, XR_QP_UC);
+		/* fall through */
 	case XR_CREATE_QP:
+		session->types[xr_qp_index(result->qp.qpn)] =
+			request->operation == XR_CREATE_QP ? XR_QP_UD : arguments->qp.type;
 		session->qpns[session->qp_count++] = result->qp.qpn;
 		break;
 	case XR_MODIFY_QP:
 		assert_false((arguments->qp.set & XR_SET_QKEY) &&
 			     (arguments->qp.qkey & XR_QKEY_CONTROLLED));
+		if (arguments->qp.set & XR_SET_PEER)
+			judge_connection(session, &arguments->qp);
 		/* fall through */
 	case XR_QUERY_QP:
 	case XR_DESTROY_QP:
@@ -130,10 +153,12 @@ static void judge_success(struct session *session, const struct xr_control_reque
 	case XR_ATTACH:
 	case XR_DETACH:
 		expect_own_qp(session, arguments->membership.qpn);
+		assert_int_equal(session->types[xr_qp_index(arguments->membership.qpn)], XR_QP_UD);
 		break;
 	case XR_CREATE_AH:
 	case XR_TRY_CREATE_AH:
 		session->ahs[result->ah.number] = true;
+		session->last_ah = result->ah.number;
 		break;
 	case XR_DESTROY_AH:
 		assert_true(arguments->number < XR_PORT_AHS && session->ahs[arguments->number]);
@@ -173,7 +198,8 @@ static void exchange(struct session *session)
 static bool is_within_reach(int operation)
 {
 	return (operation < XR_ADD_PKEY && operation != XR_RESUME) || operation == XR_OPEN_LANE ||
-	       operation == XR_TRY_CREATE_AH || operation == XR_OPEN_TRAINS;
+	       operation == XR_TRY_CREATE_AH || operation == XR_OPEN_TRAINS ||
+	       operation == XR_CREATE_CONNECTED_QP;
 }
 
 void fuzz_control(char **arguments)
@@ -195,4 +221,5 @@ void fuzz_control(char **arguments)
 	for (int operation = 0; operation < XR_OPERATION_COUNT; operation++)
 		if (is_within_reach(operation) && !successes[operation])
 			fail_msg("operation %d never succeeded", operation);
+	assert_true(connections);
 }

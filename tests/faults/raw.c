@@ -76,6 +76,18 @@ uint32_t raw_qp(const struct raw *raw)
 	return settings.qpn;
 }
 
+uint32_t raw_connected_qp(const struct raw *raw, enum xr_qp_type type, uint32_t ah, uint32_t peer)
+{
+	union xr_arguments arguments = {
+		.qp = { .set = XR_SET_PEER, .state = XR_QP_RTS, .type = type, .ah = ah },
+	};
+
+	arguments.qp.qpn = raw_call(raw->control, XR_CREATE_CONNECTED_QP, arguments).result.qp.qpn;
+	arguments.qp.peer_qpn = peer ?: arguments.qp.qpn;
+	raw_call(raw->control, XR_MODIFY_QP, arguments);
+	return arguments.qp.qpn;
+}
+
 struct xr_av raw_vector(const char *address)
 {
 	union ibv_gid gid = parse_gid(address);

@@ -26,6 +26,8 @@ struct xr_call raw_call(int control, enum xr_operation operation, union xr_argum
 
 /* In RTS, with FUZZ_QKEY, on the first receive queue and CQ. */
 uint32_t raw_qp(const struct raw *raw);
+/* Likewise an RC or UC QP. With a peer of 0 it is its own. */
+uint32_t raw_connected_qp(const struct raw *raw, enum xr_qp_type type, uint32_t ah, uint32_t peer);
 struct xr_av raw_vector(const char *address);
 uint32_t raw_ah(const struct raw *raw, const char *address);
 /* Returns NULL if the service has no memory for this user. */
