@@ -13,7 +13,7 @@ static struct reply *reply_at(const struct responder *responder, uint64_t index)
 struct reply *replies_reserve(struct responder *responder)
 {
 	if (!responder->replies)
-		responder->replies = malloc(MAX_READS * sizeof(struct reply));
+		responder->replies = calloc(MAX_READS, sizeof(struct reply));
 	if (!responder->replies)
 		return NULL;
 	/* The peer cannot still want the oldest, so a replay of that may be cut short. */
