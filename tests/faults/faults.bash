@@ -71,16 +71,6 @@ start_rogue() {
 	start rogue 1 "${UNPRIVILEGED[@]}" rogue "$@"
 }
 
-pid_of() {
-	# shellcheck disable=SC2154 # of tests/lib
-	echo "${job_pids[$1]}"
-}
-
-# cue JOB
-cue() {
-	kill -USR1 "$(pid_of "$1")"
-}
-
 # await JOB PATTERN: gives up at once if the job has ended without printing it.
 await() {
 	eventually has_printed_or_ended "$@" && has_printed "$@"

@@ -19,6 +19,15 @@ start_verbs() {
 	start "$1" "$2" "${UNPRIVILEGED[@]}" xroce run -- "${@:3}"
 }
 
+pid_of() {
+	echo "${job_pids[$1]}"
+}
+
+# cue JOB
+cue() {
+	kill -USR1 "$(pid_of "$1")"
+}
+
 has_ended() {
 	! kill -0 "${job_pids[$1]}" 2>/dev/null
 }

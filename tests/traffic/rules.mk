@@ -5,4 +5,10 @@ $(BUILD)/tests/traffic/traffic: $(call objects,tests/traffic/traffic.c tests/tra
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) -o $@ $^ -libverbs -lcmocka
 
+$(BUILD)/tests/traffic/exchange: $(call objects,$(addprefix tests/,traffic/exchange.c \
+		traffic/rounds.c traffic/connection.c verbs/fixture/check.c verbs/fixture/endpoint.c))
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o $@ $^ -libverbs -lcmocka
+
 test-programs: $(BUILD)/tests/traffic/traffic
+test-programs fault-programs guest-programs: $(BUILD)/tests/traffic/exchange
