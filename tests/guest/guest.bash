@@ -21,7 +21,7 @@ DEVICES=([1]=xroce0 [2]=soft)
 
 begin_file() {
 	begin_test
-	stage "$BUILD"/tests/guest/{peer,requests} "$BUILD/tests/traffic/traffic"
+	stage "$BUILD"/tests/guest/{peer,requests} "$BUILD"/tests/traffic/{traffic,exchange}
 	export STAGE PATH
 	modprobe -a veth tun 8021q rdma_rxe crc32_generic
 	add_host 1
@@ -90,6 +90,19 @@ trains_to_soft_roce() {
 	program 1 traffic chains "$1" "$2" "$qpn" "$3" "$TRAIN_MESSAGES"
 	finish receiver
 	counter_exceeds 1 tx_trains "$before"
+}
+
+# start_ends XROCE-OPTIONS SOFT-ROCE-OPTIONS OPTION...: of tests/traffic/exchange.c, as the jobs
+# "xroce" and "soft". Each is requester and responder.
+# shellcheck disable=SC2086 # several words
+start_ends() {
+	start_program soft 2 exchange -a 10.0.0.2 $2 "${@:3}"
+	eventually is_listening 2
+	start_program xroce 1 exchange -a 10.0.0.1 $1 "${@:3}" 10.0.0.2
+}
+
+finish_ends() {
+	finish xroce && finish soft
 }
 
 end_file() {

@@ -74,6 +74,11 @@ setup_file() {
 	ip link delete vlan7
 }
 
+@test "RC sends, writes, reads and atomics, both ways, and a wrong key at Soft-RoCE" {
+	start_ends -k '' -n 4 -s 140000
+	finish_ends
+}
+
 # Before Linux 6.6 the program is a filter, on a qdisc that load has made.
 @test "the tc program is replaced and removed beside another's filter, and leaves no qdisc" {
 	on 1 tc qdisc replace dev eth0 clsact

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Trains to Soft-RoCE over a veth. It checks each packet's ICRC, and so its IPv4 ID.
+# Trains to Soft-RoCE over a veth, of UD and of connections. It checks each packet's ICRC, and so
+# its IPv4 ID.
 
 load guest
 
@@ -43,7 +44,58 @@ trains_to_subnet() {
 	(($(arrivals) - before < TRAIN_MESSAGES))
 }
 
-@test "so do trains that the kernel has cut up" {
+@test "RC in both roles, over IPv6 and on a VLAN, and Soft-RoCE's wrong key" {
+	before=$(counter 1 tx_trains)
+
+	start_ends '-a fd00::1' '-a fd00::2' -n 4 -s 300000
+	finish_ends
+	start_ends '-a 10.7.0.1' '-a 10.7.0.2 -k' -n 8
+	finish_ends
+	counter_exceeds 1 tx_trains "$before"
+	counter_is 1 requests_refused 1
+}
+
+@test "UC in both roles" {
+	start_ends '' '' -n 4 -u -o sSwW -s 4000
+	finish_ends
+}
+
+@test "RC waits for a receive, in both roles" {
+	start_ends -l '' -n 2
+	eventually counter_exceeds 1 rnr_naks_sent 1
+	cue xroce
+	finish_ends
+
+	start_ends '' -l -n 2
+	eventually counter_exceeds 1 rnr_waits 1
+	cue soft
+	finish_ends
+}
+
+# Soft-RoCE lets a bare ACK complete a fetch whose response was lost, so it fetches only while
+# nothing on the way to it is lost.
+@test "RC recovers from loss in either direction" {
+	tc qdisc add dev eth0 root netem loss 3%
+	start_ends '' '' -n 12 -t 16
+	finish_ends
+	[[ $(tc -s qdisc show dev eth0 root) == *'dropped '[1-9]* ]]
+
+	nft -f - <<-EOF
+		table ip loss {
+			chain input {
+				type filter hook input priority 0
+				udp dport 4791 numgen inc mod 23 == 5 counter drop
+			}
+		}
+	EOF
+	start_ends '' '-o sSwW' -n 8 -t 16
+	finish_ends
+	[[ $(nft list table ip loss) == *'counter packets '[1-9]* ]]
+	nft delete table ip loss
+	tc qdisc delete dev eth0 root
+}
+
+@test "trains that the kernel has cut up reach Soft-RoCE" {
 	cut_in_software
 	on 1 ethtool -K eth0 txvlan off
 	before=$(arrivals)
