@@ -127,7 +127,7 @@ static void ring_at_random(struct fuzzer *fuzzer)
 {
 	struct xr_doorbell doorbell = {
 		.version = XR_RING_VERSION,
-		.operation = random_below(XR_DOORBELL_LAST + 1),
+		.operation = random_below(XR_DOORBELL_SEND_REFERENCES + 1),
 		.first = random_below(XR_BATCH),
 		.qpn = one_in(2)   ? fuzzer->victim
 		       : one_in(2) ? fuzzer->qpn

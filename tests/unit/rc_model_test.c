@@ -256,6 +256,7 @@ static void act(struct node *node, uint32_t most)
 	if (one_in(8))
 		node->window = one_in(4) ? 1 + below(16) : QP_WINDOW_PACKETS;
 	node->is_draining = one_in(16);
+	node->requests_go_first = one_in(4);
 }
 
 static void simulate(void)

@@ -337,6 +337,21 @@ TEST(timeout_leaves_a_window_of_two)
 	expect_last(1, IBV_WC_SUCCESS);
 }
 
+TEST(window_that_shrinks_below_what_is_in_flight_still_draws_an_ack)
+{
+	post(IBV_WR_RDMA_WRITE, 100 * MTU);
+	for (int i = 0; i < 5; i++) {
+		struct frame *frame = node_transmit(&requester, now);
+
+		node_receive(&responder, frame, now);
+		free(frame);
+	}
+	requester.window = 2;
+	while (round_trip())
+		;
+	expect_last(1, IBV_WC_SUCCESS);
+}
+
 RUN_TESTS(RECOVERY(silent_peer_is_tried_once_and_retry_cnt_times_more),
 	  RECOVERY(timeout_has_a_floor_and_zero_means_never),
 	  RECOVERY(later_posts_do_not_put_the_timeout_off),
@@ -353,4 +368,5 @@ RUN_TESTS(RECOVERY(silent_peer_is_tried_once_and_retry_cnt_times_more),
 	  RECOVERY(window_that_is_not_used_does_not_grow),
 	  RECOVERY(marks_draw_one_cnp_which_halves_the_window),
 	  RECOVERY(marks_on_a_response_halve_the_readers_window),
-	  RECOVERY(timeout_leaves_a_window_of_two))
+	  RECOVERY(timeout_leaves_a_window_of_two),
+	  RECOVERY(window_that_shrinks_below_what_is_in_flight_still_draws_an_ack))

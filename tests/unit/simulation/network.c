@@ -26,7 +26,7 @@ void network_start(struct network *network, enum xr_service service)
 	nodes_connect(&network->nodes[0], &network->nodes[1], service, &attributes);
 	network->nodes[0].bundle = network->nodes[1].bundle = PICK(1, 1, 3, 1000);
 	network->weather = (struct weather){
-		.loss = PICK(0, 4, 10, 50, 500),
+		.loss = PICK(0, 0, 4, 10, 50, 500),
 		.duplication = PICK(0, 0, 5, 100),
 		.reordering = PICK(0, 0, 5, 100),
 		.marks = PICK(0, 0, 2, 100),
@@ -102,6 +102,18 @@ static uint64_t give_turn(struct network *network, struct node *node)
 	return network->now + MICROSECOND;
 }
 
+/* With nothing lost, a timer that has to run out would hide a stall. */
+static void expect_no_stall(const struct network *network)
+{
+	const struct weather *weather = &network->weather;
+
+	if (weather->loss || weather->duplication || weather->reordering)
+		return;
+	for (const struct node *node = network->nodes; node < network->nodes + 2; node++)
+		assert_int_equal(completer_deadline(&node->endpoint),
+				 node->endpoint.requester.rnr_until);
+}
+
 bool network_step(struct network *network)
 {
 	uint64_t next = give_turn(network, &network->nodes[0]);
@@ -110,6 +122,8 @@ bool network_step(struct network *network)
 	next = XR_MIN(next, other);
 	if (!TAILQ_EMPTY(&network->frames))
 		next = XR_MIN(next, TAILQ_FIRST(&network->frames)->arrives_at);
+	else
+		expect_no_stall(network);
 	if (next == UINT64_MAX)
 		return false;
 	/* A thread that comes late finds several frames. */

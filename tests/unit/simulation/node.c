@@ -153,11 +153,22 @@ struct packet frame_packet(const struct frame *frame)
 	return packet;
 }
 
+static bool write_next(struct node *node, uint64_t now, struct outgoing *out)
+{
+	struct endpoint *endpoint = &node->endpoint;
+	const struct allowance allowance = { node->window, !node->is_draining };
+
+	if (node->requests_go_first && requester_next(endpoint, allowance, now, out))
+		return true;
+	return !endpoint->failure &&
+	       ((replies_are_due(&endpoint->responder) && replies_next(endpoint, out)) ||
+		requester_next(endpoint, allowance, now, out));
+}
+
 struct frame *node_transmit(struct node *node, uint64_t now)
 {
 	static uint8_t room[XR_LONGEST_BUNDLE] __attribute__((aligned(XR_CACHE_LINE)));
 	struct endpoint *endpoint = &node->endpoint;
-	const struct allowance allowance = { node->window, !node->is_draining };
 	struct outgoing out = {
 		.bytes = room,
 		.most = XR_MIN(node->bundle, (sizeof(room) - XR_LONGEST_TRANSPORT) / endpoint->mtu),
@@ -166,9 +177,7 @@ struct frame *node_transmit(struct node *node, uint64_t now)
 	};
 	struct frame *frame;
 
-	if (endpoint->failure ||
-	    !((replies_are_due(&endpoint->responder) && replies_next(endpoint, &out)) ||
-	      requester_next(endpoint, allowance, now, &out)))
+	if (!write_next(node, now, &out))
 		return NULL;
 	frame = frame_create(node->peer, out.length);
 	memcpy(frame->bytes, room, out.headers);

@@ -38,6 +38,7 @@ struct node {
 	uint32_t bundle; /* packets that one frame may stand for */
 	uint32_t window; /* its share of the lane's */
 	bool is_draining;
+	bool requests_go_first;
 
 	struct taken_receive receives[NODE_DEPTH];
 	uint32_t receives_posted, receives_taken;
