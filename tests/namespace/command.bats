@@ -61,7 +61,7 @@ load ../lib/test
 	eventually has_printed owner qpn
 
 	run -0 on 1 xroce qp
-	[[ ${#lines[@]} == 2 && ${lines[1]} == *'\x1b[2J?\x0a' ]]
+	[[ ${#lines[@]} == 2 && ${lines[1]} == *' \x1b[2J?\x0a '* ]]
 	listing_shows 1 qp '.[0].command == "\u001b[2J?\n"'
 }
 
