@@ -36,41 +36,41 @@ RULE(rc_carries_a_gibibyte_in_one_message, WIRE_JUMBO)
 }
 #endif
 
-/* Ends that share all but their QPs with the first, which is given. */
-static void multiply(struct end *ends)
+static struct end ends[QPS];
+
+/* Makes ends that share all but their QPs with this one. */
+static void multiply(const struct end *first, struct end *many, int count)
 {
-	struct ibv_qp_init_attr init = { .send_cq = ends->send_cq,
-					 .recv_cq = ends->recv_cq,
+	struct ibv_qp_init_attr init = { .send_cq = first->send_cq,
+					 .recv_cq = first->recv_cq,
 					 .cap = { 2, 1, 1, 1, 0 },
 					 .qp_type = IBV_QPT_RC };
 
-	for (int i = 1; i < QPS; i++) {
-		ends[i] = ends[0];
-		ends[i].qp = ibv_create_qp(ends->pd, &init);
-		assert_non_null(ends[i].qp);
+	many[0] = *first;
+	for (int i = 1; i < count; i++) {
+		many[i] = *first;
+		many[i].qp = ibv_create_qp(first->pd, &init);
+		defer(ibv_destroy_qp, many[i].qp);
 	}
 }
 
-static void use_all_at_once(struct fixture *f)
+/* Each of the first half is connected to one of the second, and all are busy at once. */
+static void use_all(int count)
 {
-	static struct end ends[QPS];
+	const uint32_t word = sizeof(uint64_t);
 
-	ends[0] = *end_open(f, REQUESTER, .depth = QPS, .context = open_first_device());
-	multiply(ends);
-	for (int i = 0; i < QPS; i++) {
-		ends[i].peer = end_card(&ends[i ^ 1]);
+	for (int i = 0; i < count; i++) {
+		ends[i].peer = end_card(&ends[(i + count / 2) % count]);
 		end_restart(&ends[i], IBV_QPS_RTS);
+		memset(ends[i].memory, 0, word);
 	}
-	memset(ends->memory, 0, sizeof(uint64_t));
-	for (int i = 0; i < QPS; i++) {
+	for (int i = 0; i < count; i++) {
 		post_job(&ends[i], JOB(i % 2 ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ, LENGTH, LENGTH,
 				       2 * LENGTH));
-		post_job(&ends[i], JOB(IBV_WR_ATOMIC_FETCH_AND_ADD, sizeof(uint64_t),
-				       sizeof(uint64_t), .compare_add = 1));
+		post_job(&ends[i], JOB(IBV_WR_ATOMIC_FETCH_AND_ADD, word, word, .compare_add = 1));
 	}
-	for (int i = 0; i < 2 * QPS; i++)
-		expect_completion(ends->send_cq, 0, IBV_WC_SUCCESS);
-	assert_int_equal(*(uint64_t *)ends->memory, QPS);
+	for (int i = 0; i < 2 * count; i++)
+		expect_completion(ends[i / 2].send_cq, 0, IBV_WC_SUCCESS);
 }
 
 RULE(rc_serves_4096_busy_qps_of_one_user, ONCE | DISRUPTIVE)
@@ -79,8 +79,22 @@ RULE(rc_serves_4096_busy_qps_of_one_user, ONCE | DISRUPTIVE)
 
 	if (!child) {
 		assert_ok(setuid(NOBODY));
-		use_all_at_once(f);
+		multiply(end_open(f, REQUESTER, .depth = QPS, .context = open_first_device()), ends,
+			 QPS);
+		use_all(QPS);
+		assert_int_equal(*(uint64_t *)ends->memory, QPS);
 		_exit(EXIT_SUCCESS);
 	}
 	expect_success(child);
+}
+
+RULE(rc_serves_a_thousand_busy_connections_across_the_wire, WIRE_IPV6 | DISRUPTIVE)
+{
+	const int count = 1000;
+
+	multiply(end_open(f, REQUESTER, .depth = count), ends, count);
+	multiply(end_open(f, RESPONDER, .depth = count), ends + count, count);
+	use_all(2 * count);
+	assert_int_equal(*(uint64_t *)ends[0].memory, count);
+	assert_int_equal(*(uint64_t *)ends[count].memory, count);
 }
