@@ -3,8 +3,8 @@
 #ifndef XROCE_BPF_LOOPBACK_H
 #define XROCE_BPF_LOOPBACK_H
 
+#include "mad.bpf.h"
 #include "reference.bpf.h"
-#include "sidr.bpf.h"
 
 /* Pointers that hold for a whole doorbell. */
 struct sender {
@@ -163,7 +163,7 @@ __noinline int steer_looped_back(void)
 		   XR_ROUND_UP(XR_MAD_STEERING_BYTES, 8));
 	arrival->source = batch->origin.source.gid;
 	arrival->destination = *xr_av_dgid(&ah->av);
-	request->dest_qpn = steer(arrival);
+	request->dest_qpn = steer();
 	return request->dest_qpn != 0;
 }
 

@@ -5,7 +5,7 @@
 
 #include "deliver.bpf.h"
 #include "envelope.bpf.h"
-#include "sidr.bpf.h"
+#include "mad.bpf.h"
 
 struct receiver {
 	struct datagram datagram;

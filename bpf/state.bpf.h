@@ -84,9 +84,12 @@ MAP_OF_MAPS(xr_channels, BPF_MAP_TYPE_HASH_OF_MAPS, struct xr_channel_key, struc
 	    XR_PORT_CHANNELS);
 PER_CPU(xr_counters, struct xr_counters);
 MAP_OF_MAPS(xr_capture, BPF_MAP_TYPE_ARRAY_OF_MAPS, __u32, struct ring_buffer_map, 1);
-MAPPED_ARRAY(xr_sidr_ports, struct xr_sidr_port, XR_SIDR_PORTS);
+MAPPED_ARRAY(xr_sidr_ports, struct xr_sidr_port, XR_SPACE_PORTS);
 MAPPED_ARRAY(xr_lanes, struct xr_lane, XR_PORT_CONTEXTS);
 MAPPED_ARRAY(xr_events, struct xr_events, XR_PORT_QPS);
+MAPPED_ARRAY(xr_tcp_ports, struct xr_sidr_port, XR_SPACE_PORTS);
+MAPPED_ARRAY(xr_cm_ids, struct xr_cm_id, XR_PORT_QPS);
+struct ring_buffer_map xr_strays SEC(".maps");
 
 /* Anyone on the network can add to this, so the oldest make way. */
 struct {

@@ -3,7 +3,8 @@
 
 #include "api/device.h"
 #include "api/rdma_channel.h"
-#include "cm/multicast.h"
+#include "cm/connection.h"
+#include "cm/sidr.h"
 #include "core/context.h"
 #include "os/descriptor.h"
 #include "os/log.h"
@@ -38,11 +39,16 @@ static const char *event_name(enum rdma_cm_event_type type)
 
 const struct cm_host cm_host = { open_device, event_name };
 
+const struct port_space *our_space(int number)
+{
+	return number == RDMA_PS_TCP ? &tcp_space : number == RDMA_PS_UDP ? &udp_space : NULL;
+}
+
 int explain_absence(int error)
 {
 	if (error != ENODEV && error != ENOENT)
 		return error;
-	return unsupported("librdmacm's port spaces other than UDP");
+	return unsupported("librdmacm's port spaces other than TCP and UDP");
 }
 
 struct rdma_event_channel *rdma_create_event_channel(void)
@@ -88,8 +94,8 @@ static int take_event(const struct event_channel *channel, struct rdma_event_cha
 		return REAL(rdma_get_cm_event)(real, taken) ? errno : 0;
 	if (error)
 		return error;
-	if (event->attaches)
-		join_complete(event);
+	if (event->on_taken)
+		event->on_taken(event);
 	*taken = &event->rdma;
 	return 0;
 }
@@ -137,5 +143,7 @@ int conclude(struct id *id, int error)
 		return -1;
 	if (rdma->event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
 		return fail_negative(ENODEV);
+	if (rdma->event->event == RDMA_CM_EVENT_REJECTED)
+		return fail_negative(ECONNREFUSED);
 	return fail_negative(abs(rdma->event->status));
 }

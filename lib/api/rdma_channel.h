@@ -9,6 +9,9 @@
 
 extern const struct cm_host cm_host;
 
+/* NULL for one that is left to the real librdmacm. */
+const struct port_space *our_space(int number);
+
 /* Set around a call in which librdmacm may make a channel for itself. */
 extern __thread bool wants_real_channel;
 

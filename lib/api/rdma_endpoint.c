@@ -21,7 +21,7 @@ static int prepare_passive(struct rdma_cm_id *rdma, struct rdma_addrinfo *info, 
 	if (!id->request_qp)
 		return ENOMEM;
 	*id->request_qp = *attr;
-	id->request_qp->qp_type = IBV_QPT_UD;
+	id->request_qp->qp_type = rdma->qp_type;
 	return 0;
 }
 
@@ -35,7 +35,7 @@ static int prepare_active(struct rdma_cm_id *rdma, struct rdma_addrinfo *info, s
 		return errno;
 	if (!attr)
 		return 0;
-	attr->qp_type = IBV_QPT_UD;
+	attr->qp_type = rdma->qp_type;
 	return rdma_create_qp(rdma, pd, attr) ? errno : 0;
 }
 
@@ -47,8 +47,8 @@ int rdma_create_ep(struct rdma_cm_id **made, struct rdma_addrinfo *info, struct 
 	int error;
 	NO_CANCEL;
 
-	if (info->ai_port_space == RDMA_PS_UDP) {
-		if (rdma_create_id(NULL, &rdma, NULL, RDMA_PS_UDP))
+	if (our_space(info->ai_port_space)) {
+		if (rdma_create_id(NULL, &rdma, NULL, info->ai_port_space))
 			return -1;
 		error = info->ai_flags & RAI_PASSIVE ? prepare_passive(rdma, info, pd, attr)
 						     : prepare_active(rdma, info, pd, attr);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * librdmacm's calls that create, bind and destroy an id. The UDP port space on xroce's devices is
- * ours; all else is left to the real librdmacm, by way of the id's twin.
+ * librdmacm's calls that create, bind and destroy an id. The TCP and UDP port spaces on xroce's
+ * devices are ours; all else is left to the real librdmacm, by way of the id's twin.
  */
 #include "api/rdma_channel.h"
 #include "cm/bind.h"
@@ -28,11 +28,11 @@ int rdma_create_id(struct rdma_event_channel *given, struct rdma_cm_id **rdma, v
 	int error;
 	NO_CANCEL;
 
-	if (space != RDMA_PS_UDP || (given && !channel))
+	if (!our_space(space) || (given && !channel))
 		return fail_negative(explain_absence(create_real(given, rdma, context, space)));
 	if (create_real(given, &twin, context, space))
 		twin = NULL;
-	id = id_new(&cm_host, channel, context, twin);
+	id = id_new(&cm_host, our_space(space), channel, context, twin);
 	if (id) {
 		*rdma = id->source.rdma;
 		return 0;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* librdmacm's calls on an id that has its device: QPs, requests and answers, and groups. */
 #include "api/rdma_channel.h"
+#include "cm/connection.h"
 #include "cm/multicast.h"
 #include "cm/qp.h"
-#include "cm/sidr.h"
 #include "os/log.h"
 
 int rdma_init_qp_attr(struct rdma_cm_id *rdma, struct ibv_qp_attr *attr, int *mask)
@@ -36,7 +36,7 @@ int rdma_connect(struct rdma_cm_id *rdma, struct rdma_conn_param *param)
 {
 	OUR_ID_OR_REAL(rdma_connect, rdma, param);
 
-	return conclude(id, UNCANCELLED(sidr_connect(id, param)));
+	return conclude(id, UNCANCELLED(id->space->connect(id, param)));
 }
 
 /* A synchronous id holds its request's event, which its listener cannot be destroyed without. */
@@ -50,15 +50,16 @@ static int conclude_answer(struct id *id, int error)
 int rdma_accept(struct rdma_cm_id *rdma, struct rdma_conn_param *param)
 {
 	OUR_ID_OR_REAL(rdma_accept, rdma, param);
+	const int error = UNCANCELLED(id->space->accept(id, param));
 
-	return conclude_answer(id, UNCANCELLED(sidr_accept(id, param)));
+	return id->space == &tcp_space ? conclude(id, error) : conclude_answer(id, error);
 }
 
 int rdma_reject(struct rdma_cm_id *rdma, const void *data, uint8_t length)
 {
 	OUR_ID_OR_REAL(rdma_reject, rdma, data, length);
 
-	return conclude_answer(id, UNCANCELLED(sidr_reject(id, data, length)));
+	return conclude_answer(id, UNCANCELLED(id->space->reject(id, data, length)));
 }
 
 int rdma_reject_ece(struct rdma_cm_id *rdma, const void *data, uint8_t length)
@@ -69,8 +70,9 @@ int rdma_reject_ece(struct rdma_cm_id *rdma, const void *data, uint8_t length)
 int rdma_disconnect(struct rdma_cm_id *rdma)
 {
 	OUR_ID_OR_REAL(rdma_disconnect, rdma);
+	const int error = UNCANCELLED(id->space->disconnect(id));
 
-	return fail_negative(UNCANCELLED(cm_disconnect(id)));
+	return id->space == &tcp_space ? conclude(id, error) : fail_negative(error);
 }
 
 int rdma_join_multicast(struct rdma_cm_id *rdma, struct sockaddr *address, void *context)
@@ -100,27 +102,31 @@ int rdma_leave_multicast(struct rdma_cm_id *rdma, struct sockaddr *address)
 	return fail_negative(UNCANCELLED(cm_leave(id, address)));
 }
 
-static int refuse_connected(void)
-{
-	return fail_negative(unsupported("librdmacm's calls for connected queue pairs"));
-}
-
 int rdma_establish(struct rdma_cm_id *rdma)
 {
-	return id_find(rdma) ? refuse_connected() : REAL(rdma_establish)(rdma);
+	OUR_ID_OR_REAL(rdma_establish, rdma);
+
+	return fail_negative(UNCANCELLED(connection_establish(id)));
 }
 
 int rdma_notify(struct rdma_cm_id *rdma, enum ibv_event_type event)
 {
-	return id_find(rdma) ? refuse_connected() : REAL(rdma_notify)(rdma, event);
+	OUR_ID_OR_REAL(rdma_notify, rdma, event);
+
+	return fail_negative(event == IBV_EVENT_COMM_EST ? connection_notify(id) : EINVAL);
+}
+
+static int refuse_ece(void)
+{
+	return fail_negative(unsupported("enhanced connection establishment (ECE)"));
 }
 
 int rdma_set_local_ece(struct rdma_cm_id *rdma, struct ibv_ece *ece)
 {
-	return id_find(rdma) ? refuse_connected() : REAL(rdma_set_local_ece)(rdma, ece);
+	return id_find(rdma) ? refuse_ece() : REAL(rdma_set_local_ece)(rdma, ece);
 }
 
 int rdma_get_remote_ece(struct rdma_cm_id *rdma, struct ibv_ece *ece)
 {
-	return id_find(rdma) ? refuse_connected() : REAL(rdma_get_remote_ece)(rdma, ece);
+	return id_find(rdma) ? refuse_ece() : REAL(rdma_get_remote_ece)(rdma, ece);
 }

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cm/bind.h"
 #include "cm/mailbox.h"
-#include "cm/sidr.h"
 #include "control/discovery.h"
 #include "core/port.h"
 #include "os/log.h"
 
 /* How many MADs can wait for the device's thread. */
 #define LISTENER_BUFFERS 128
-#define REQUESTER_BUFFERS 4
 
 #define MAX_BACKLOG 1024
 #define RELOAD_INTERVAL (250 * MILLISECOND)
@@ -23,7 +21,11 @@ struct source {
 
 static void lose_device(struct id *id, struct cm_device *device);
 
-static const struct mailbox_ops mailbox_ops = { sidr_receive, lose_device };
+static int take_port(struct id *id, struct cm_device *device, unsigned int buffers)
+{
+	return mailbox_open(id, device, buffers, lose_device)
+		       ?: mailbox_bind(id_mailbox(id, device));
+}
 
 int cm_parse_address(const struct sockaddr *from, struct xr_ip_address *address)
 {
@@ -77,7 +79,7 @@ static int bind_to_address(struct id *id, const struct xr_ip_address *address, u
 		return error;
 	id->local.gid = source.entry.gid;
 	id->local.scope = xr_gid_is_link_local(&id->local.gid) ? source.entry.ifindex : 0;
-	error = id_mailbox(id, device) ? 0 : mailbox_open(id, device, buffers, &mailbox_ops);
+	error = id_mailbox(id, device) ? 0 : take_port(id, device, buffers);
 	if (error) {
 		id->local = before;
 		return error;
@@ -103,7 +105,7 @@ static int bind_to_every_device(struct id *id)
 		error = cm_device_open(id->host, number, &device);
 		if (error == ENODEV || (!error && id_mailbox(id, device)))
 			continue;
-		error = error ?: mailbox_open(id, device, LISTENER_BUFFERS, &mailbox_ops);
+		error = error ?: take_port(id, device, LISTENER_BUFFERS);
 		if (!error && id->state == ID_LISTENING)
 			error = mailbox_listen(id_mailbox(id, device));
 		if (error)
@@ -165,7 +167,7 @@ int bind_toward(struct id *id, struct xr_ip_address *remote)
 	if (!id->device && !is_loopback(&remote->gid))
 		error = -xr_ip_source_for(remote, &local);
 	if (!id->device && !error)
-		error = bind_to_address(id, &local, REQUESTER_BUFFERS);
+		error = bind_to_address(id, &local, ONE_PEERS_BUFFERS);
 	if (error)
 		return error;
 	if (is_loopback(&remote->gid))
@@ -189,6 +191,9 @@ int cm_listen(struct id *id, int backlog)
 	}
 	id->backlog = backlog > 0 ? XR_MIN(backlog, MAX_BACKLOG) : MAX_BACKLOG;
 	id->state = ID_LISTENING;
+	/* Programs poll this for requests, and it may still be the twin's. */
+	if (id->synchronous)
+		id->source.rdma->channel = &id->source.channel->rdma;
 	debug("listening on port %u", id->local.port);
 	return 0;
 }

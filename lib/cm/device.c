@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "os/descriptor.h"
 
-#define COMPLETIONS 16384
+#define COMPLETIONS 32768
 /* At a time, so that a flood cannot keep the timers from running. */
 #define MAD_BUDGET 256
 
@@ -109,7 +109,6 @@ int mad_buffer_post(struct mad_buffer *buffer)
 
 struct delivery {
 	struct id *id; /* with a reference; NULL if it is for nobody */
-	const struct mailbox_ops *ops;
 	struct received_mad received;
 	struct ibv_wc wc;
 };
@@ -126,7 +125,6 @@ static bool take_mad(struct cm_device *device, struct delivery *delivery)
 	buffer = (struct mad_buffer *)(uintptr_t)wc->wr_id;
 	if (wc->status || !buffer->mailbox->id)
 		return true;
-	delivery->ops = buffer->mailbox->ops;
 	delivery->received = buffer->received;
 	mad_buffer_post(buffer);
 	if (wc->src_qp != XR_GSI_QPN || wc->byte_len != sizeof(buffer->received))
@@ -155,8 +153,8 @@ static bool read_mads(struct cm_device *device)
 			continue;
 		pthread_mutex_lock(&delivery.id->mutex);
 		if (!delivery.id->destroyed)
-			delivery.ops->receive(delivery.id, device, &delivery.received,
-					      &delivery.wc);
+			delivery.id->space->receive(delivery.id, device, &delivery.received,
+						    &delivery.wc);
 		pthread_mutex_unlock(&delivery.id->mutex);
 		id_put(delivery.id);
 	}
@@ -177,7 +175,7 @@ static void announce_loss(struct cm_device *device)
 			if (!id->destroyed)
 				event_raise(&id->source, RDMA_CM_EVENT_DEVICE_REMOVAL, 0);
 		} else if (mailbox && !id->device) {
-			mailbox->ops->lose(id, device);
+			mailbox->lose(id, device);
 		}
 	}
 }

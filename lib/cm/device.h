@@ -22,26 +22,15 @@ struct cm_device {
 	/* cm_mutex covers these. */
 	uint64_t due; /* of the alarm, or 0 */
 	LIST_HEAD(, id) timers;
-	LIST_HEAD(, id) unanswered;
 };
 
-struct received_mad {
-	struct ibv_grh grh;
-	struct xr_mad mad;
-};
+/* Called on the device's thread, with the id locked, if that is bound to any address. */
+typedef void lose_device_t(struct id *id, struct cm_device *device);
 
-/* What happens to an id that holds a port. Called on the device's thread, with the id locked. */
-struct mailbox_ops {
-	void (*receive)(struct id *id, struct cm_device *device,
-			const struct received_mad *received, const struct ibv_wc *wc);
-	/* Only for an id that is bound to any address; the others get DEVICE_REMOVAL. */
-	void (*lose)(struct id *id, struct cm_device *device);
-};
-
-/* The QP by which an id holds its port on one device, and at which that port's MADs arrive. */
+/* The QP at which an id's MADs arrive on one device, and by which it holds its port there. */
 struct mailbox {
 	struct id *id; /* NULL once it is closing; the device's polling lock covers this */
-	const struct mailbox_ops *ops;
+	lose_device_t *lose;
 	struct cm_device *device;
 	struct ibv_qp *qp;
 	struct ibv_mr *mr;

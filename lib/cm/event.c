@@ -87,6 +87,13 @@ struct event *event_new(struct event_source *source, enum rdma_cm_event_type typ
 	return event;
 }
 
+/* Every kind of parameter begins with these two. */
+void event_give_data(struct event *event, const void *data, size_t length)
+{
+	event->rdma.param.conn.private_data = memcpy(event->private_data, data, length);
+	event->rdma.param.conn.private_data_len = length;
+}
+
 void event_post(struct event *event)
 {
 	LOCKED(&cm_mutex);

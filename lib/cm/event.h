@@ -24,9 +24,11 @@ struct event {
 	struct event_source *source;
 	struct event_source *owner; /* waits for the acknowledgement: a request's listener */
 	const void *cause; /* by which it can be withdrawn */
-	bool attaches; /* a join, whose QP is attached when the program takes this */
+	/* On the thread that takes it, as librdmacm does with a QP: nobody destroys that meanwhile.
+	 */
+	void (*on_taken)(struct event *event);
 	TAILQ_ENTRY(event) link;
-	struct xr_attachment private_data;
+	uint8_t private_data[sizeof(((struct xr_cm_reply *)0)->private_data)];
 };
 
 TAILQ_HEAD(events, event);
@@ -50,9 +52,10 @@ struct event_channel *event_channel_find(const struct rdma_event_channel *rdma);
 
 /* For the caller to fill in and post. NULL without memory. */
 struct event *event_new(struct event_source *source, enum rdma_cm_event_type type, int status);
+void event_give_data(struct event *event, const void *data, size_t length);
 void event_post(struct event *event);
 
-/* Both in one. */
+/* For one that has nothing to fill in. */
 int event_raise(struct event_source *source, enum rdma_cm_event_type type, int status);
 
 /* EAGAIN if there is none, EBADF if the channel has been destroyed. */

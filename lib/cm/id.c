@@ -24,8 +24,8 @@ static bool insert(struct id *id)
 	return true;
 }
 
-struct id *id_new(const struct cm_host *host, struct event_channel *given, void *context,
-		  struct rdma_cm_id *twin)
+struct id *id_new(const struct cm_host *host, const struct port_space *space,
+		  struct event_channel *given, void *context, struct rdma_cm_id *twin)
 {
 	struct event_channel *channel = given ?: event_channel_open(host, NULL);
 	struct id *id = channel ? malloc(sizeof(*id)) : NULL;
@@ -34,15 +34,16 @@ struct id *id_new(const struct cm_host *host, struct event_channel *given, void 
 		*id = (struct id){
 			.source = { .rdma = twin ?: &id->own, .channel = channel },
 			.host = host,
+			.space = space,
 			.twin.channel = twin ? twin->channel : NULL,
 			.mutex = PTHREAD_MUTEX_INITIALIZER,
-			.synchronous = !given,
 			.references = 1,
 			.own = { .channel = &channel->rdma,
 				 .context = context,
-				 .ps = RDMA_PS_UDP,
-				 .qp_type = IBV_QPT_UD },
+				 .ps = space->number,
+				 .qp_type = space->qp_type },
 		};
+		id_set_synchronous(id, !given);
 		if (insert(id))
 			return id;
 	}
@@ -111,6 +112,21 @@ void id_show_addresses(struct id *id, const struct xr_ip_address *remote)
 	xr_ip_to_sockaddr(remote, &shown->dst_storage);
 	memcpy(&shown->addr.ibaddr.dgid, &remote->gid, sizeof(remote->gid));
 	id->path.grh.dgid = shown->addr.ibaddr.dgid;
+}
+
+void id_show_route(struct id *id)
+{
+	struct rdma_route *route = &id->source.rdma->route;
+	struct ibv_sa_path_rec *record = &id->path_record;
+
+	record->sl = id->path.sl;
+	record->sgid = route->addr.addr.ibaddr.sgid;
+	record->dgid = route->addr.addr.ibaddr.dgid;
+	record->pkey = route->addr.addr.ibaddr.pkey;
+	record->hop_limit = id->path.grh.hop_limit;
+	record->traffic_class = id->path.grh.traffic_class;
+	record->reversible = record->numb_path = route->num_paths = 1;
+	route->path_rec = record;
 }
 
 /* A holder may be a thread that the child lacks. */

@@ -2,8 +2,16 @@
 #include "cm/lifecycle.h"
 #include "cm/mailbox.h"
 #include "cm/multicast.h"
-#include "cm/sidr.h"
 #include "os/log.h"
+
+static int set_ack_timeout(struct id *id, uint8_t timeout)
+{
+	if (id->space->wire != XR_TCP || timeout > XR_CM_LONGEST_TIMEOUT)
+		return EINVAL;
+	id->terms.ack_timeout = timeout;
+	id->terms.has_ack_timeout = true;
+	return 0;
+}
 
 int cm_set_option(struct id *id, int level, int name, const void *value, size_t length)
 {
@@ -15,6 +23,8 @@ int cm_set_option(struct id *id, int level, int name, const void *value, size_t 
 		id->path.grh.traffic_class = *(const uint8_t *)value;
 	else if (name == RDMA_OPTION_ID_AFONLY && length == sizeof(int) && id->state == ID_IDLE)
 		id->ipv6_only = *(const int *)value;
+	else if (name == RDMA_OPTION_ID_ACK_TIMEOUT && length == sizeof(uint8_t))
+		return set_ack_timeout(id, *(const uint8_t *)value);
 	/* A port is free the moment its id is gone, and has one holder until then. */
 	else if (name != RDMA_OPTION_ID_REUSEADDR || length != sizeof(int))
 		return EINVAL;
@@ -32,7 +42,7 @@ int cm_migrate(struct id *id, struct event_channel *channel)
 
 		from = id->synchronous ? id->source.channel : NULL;
 		events_move(&id->source, to);
-		id->synchronous = !channel;
+		id_set_synchronous(id, !channel);
 		if (id->device || !id_has_twin(id))
 			id->source.rdma->channel = &to->rdma;
 	}
@@ -47,7 +57,9 @@ static void stop_events(struct id *id, struct events *unseen)
 	LOCKED(&id->mutex);
 
 	id->destroyed = true;
-	mailboxes_close(id);
+	/* Its port is free from now on, unless a peer has yet to be told. */
+	if (id->state < ID_ASKING)
+		mailboxes_close(id);
 	events_close(&id->source, unseen);
 }
 
@@ -55,8 +67,8 @@ static void end(struct id *id)
 {
 	LOCKED(&id->mutex);
 
+	id->space->end(id);
 	mailboxes_close(id);
-	sidr_end(id);
 	joins_end(id);
 	id->source.rdma->channel = id->twin.channel;
 	id->source.rdma->route.path_rec = NULL;
@@ -73,7 +85,7 @@ void cm_destroy(struct id *id)
 	for (event = TAILQ_FIRST(&unseen); event; event = next) {
 		next = TAILQ_NEXT(event, link);
 		if (event->source != &id->source)
-			cm_destroy(container_of(event->source, struct id, source));
+			cm_destroy(id_of_event(event));
 		free(event);
 	}
 	events_await_acks(&id->source);

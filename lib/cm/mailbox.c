@@ -3,6 +3,7 @@
 #include "cm/qp.h"
 #include "core/create_qp.h"
 #include "core/memory.h"
+#include "os/log.h"
 
 /* The device's CQ keeps its mailboxes on the first lane. */
 int mailbox_call(const struct cm_device *device, struct xr_call *call)
@@ -41,9 +42,10 @@ void mailboxes_close(struct id *id)
 	}
 }
 
-static int take_port(struct id *id, const struct mailbox *mailbox)
+int mailbox_bind(struct mailbox *mailbox)
 {
-	struct xr_call call = { .operation = XR_BIND };
+	struct id *id = mailbox->id;
+	struct xr_call call = { .operation = id->space->wire == XR_TCP ? XR_BIND_TCP : XR_BIND };
 	struct xr_bind *bind = &call.arguments.bind;
 	int error;
 
@@ -55,13 +57,17 @@ static int take_port(struct id *id, const struct mailbox *mailbox)
 	else if (!id->ipv6_only)
 		bind->families |= 1 << XR_IPV4;
 	error = mailbox_call(mailbox->device, &call);
-	if (!error)
+	if (error == EOPNOTSUPP)
+		warn_once(
+			"the service is too old for the TCP port space: run `sudo xroce upgrade`");
+	if (error)
+		mailbox_close(mailbox);
+	else
 		id->local.port = call.result.number;
 	return error;
 }
 
-int mailbox_open(struct id *id, struct cm_device *device, unsigned int buffers,
-		 const struct mailbox_ops *ops)
+int mailbox_open(struct id *id, struct cm_device *device, unsigned int buffers, lose_device_t *lose)
 {
 	const size_t size = buffers * sizeof(struct mad_buffer);
 	struct mailbox *mailbox = calloc(1, sizeof(*mailbox) + size);
@@ -76,7 +82,7 @@ int mailbox_open(struct id *id, struct cm_device *device, unsigned int buffers,
 	if (!mailbox)
 		return ENOMEM;
 	mailbox->id = id;
-	mailbox->ops = ops;
+	mailbox->lose = lose;
 	mailbox->device = device;
 	LIST_INSERT_HEAD(&id->mailboxes, mailbox, link);
 	mailbox->mr = mr_create(device->pd, mailbox->buffers, size, (uintptr_t)mailbox->buffers,
@@ -87,7 +93,6 @@ int mailbox_open(struct id *id, struct cm_device *device, unsigned int buffers,
 		mailbox->buffers[i].mailbox = mailbox;
 		error = mad_buffer_post(&mailbox->buffers[i]);
 	}
-	error = error ?: take_port(id, mailbox);
 	if (error)
 		mailbox_close(mailbox);
 	return error;

@@ -5,9 +5,14 @@
 
 #include "cm/device.h"
 
-/* Binds the id's local address, and fills in the port if that is 0. */
+/* How many MADs can wait for an id that is no listener. */
+#define ONE_PEERS_BUFFERS 4
+
 int mailbox_open(struct id *id, struct cm_device *device, unsigned int buffers,
-		 const struct mailbox_ops *ops);
+		 lose_device_t *lose);
+
+/* Binds the id's local address, and fills in the port if that is 0. Closes it if that fails. */
+int mailbox_bind(struct mailbox *mailbox);
 int mailbox_listen(struct mailbox *mailbox);
 void mailbox_close(struct mailbox *mailbox);
 void mailboxes_close(struct id *id);

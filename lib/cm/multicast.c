@@ -23,6 +23,30 @@ static int group_of(const struct sockaddr *from, union ibv_gid *group)
 	return xr_gid_is_multicast(&address.gid) ? 0 : EINVAL;
 }
 
+static struct join *find_join(const struct id *id, const union ibv_gid *group)
+{
+	struct join *join;
+
+	LIST_FOREACH(join, &id->joins, link)
+		if (!memcmp(&join->group, group, sizeof(*group)))
+			break;
+	return join;
+}
+
+/* As the program takes the event, since it may have created the QP after joining. */
+static void join_complete(struct event *event)
+{
+	const union ibv_gid *group = &event->rdma.param.ud.ah_attr.grh.dgid;
+	struct id *id = id_of_event(event);
+	LOCKED(&id->mutex);
+	struct ibv_qp *qp = id->source.rdma->qp;
+
+	if (qp && find_join(id, group))
+		event->rdma.status = -multicast_attach(to_qp(qp), group);
+	if (event->rdma.status)
+		event->rdma.event = RDMA_CM_EVENT_MULTICAST_ERROR;
+}
+
 int cm_join(struct id *id, const struct sockaddr *address, bool send_only, void *context)
 {
 	LOCKED(&id->mutex);
@@ -31,7 +55,8 @@ int cm_join(struct id *id, const struct sockaddr *address, bool send_only, void 
 	union ibv_gid group;
 	struct join *join;
 
-	if (!id->device || (id->state != ID_BOUND && id->state != ID_ADDRESS_RESOLVED) ||
+	if (id->space->wire != XR_UDP || !id->device ||
+	    (id->state != ID_BOUND && id->state != ID_ADDRESS_RESOLVED) ||
 	    group_of(address, &group))
 		return EINVAL;
 	join = malloc(sizeof(*join));
@@ -43,7 +68,7 @@ int cm_join(struct id *id, const struct sockaddr *address, bool send_only, void 
 	*join = (struct join){ .group = group, .send_only = send_only };
 	LIST_INSERT_HEAD(&id->joins, join, link);
 	event->cause = join;
-	event->attaches = !send_only;
+	event->on_taken = send_only ? NULL : join_complete;
 	param = &event->rdma.param.ud;
 	*param = (struct rdma_ud_param){ .private_data = context,
 					 .ah_attr = id->path,
@@ -52,29 +77,6 @@ int cm_join(struct id *id, const struct sockaddr *address, bool send_only, void 
 	param->ah_attr.grh.dgid = group;
 	event_post(event);
 	return 0;
-}
-
-static struct join *find_join(const struct id *id, const union ibv_gid *group)
-{
-	struct join *join;
-
-	LIST_FOREACH(join, &id->joins, link)
-		if (!memcmp(&join->group, group, sizeof(*group)))
-			break;
-	return join;
-}
-
-void join_complete(struct event *event)
-{
-	const union ibv_gid *group = &event->rdma.param.ud.ah_attr.grh.dgid;
-	struct id *id = container_of(event->source, struct id, source);
-	LOCKED(&id->mutex);
-	struct ibv_qp *qp = id->source.rdma->qp;
-
-	if (qp && find_join(id, group))
-		event->rdma.status = -multicast_attach(to_qp(qp), group);
-	if (event->rdma.status)
-		event->rdma.event = RDMA_CM_EVENT_MULTICAST_ERROR;
 }
 
 int cm_leave(struct id *id, const struct sockaddr *address)

@@ -8,9 +8,6 @@
 int cm_join(struct id *id, const struct sockaddr *address, bool send_only, void *context);
 int cm_leave(struct id *id, const struct sockaddr *address);
 
-/* As the program takes the event, since it may have created the QP after joining. */
-void join_complete(struct event *event);
-
 /* With the id locked. */
 void joins_end(struct id *id);
 

@@ -5,13 +5,16 @@
 
 #include "cm/id.h"
 
-/* Takes a QP from RESET up to that state. */
+/* Takes a UD QP from RESET up to that state. */
 int cm_qp_make_ready(struct ibv_qp *qp, enum ibv_qp_state last);
+
+/* Likewise for the QP of a locked id in the TCP port space, if it has one. */
+int cm_qp_connect(struct id *id, enum ibv_qp_state last);
 
 int cm_init_qp_attr(struct id *id, struct ibv_qp_attr *attr, int *mask);
 int cm_create_qp(struct id *id, struct ibv_qp_init_attr_ex *attr);
 
-/* There is no connection: this only flushes the QP. */
-int cm_disconnect(struct id *id);
+/* Moves its QP, if it has one, to the error state. */
+int cm_qp_flush(struct id *id);
 
 #endif

@@ -58,20 +58,12 @@ int cm_resolve_address(struct id *id, const struct sockaddr *to, int timeout_ms,
 /* On RoCE there is nobody to ask. */
 int cm_resolve_route(struct id *id)
 {
-	struct rdma_route *route = &id->source.rdma->route;
-	struct ibv_sa_path_rec *record = &id->path_record;
 	LOCKED(&id->mutex);
 
 	if (id->state != ID_ADDRESS_RESOLVED)
 		return EINVAL;
-	record->sl = id->path.sl = service_level_for(&id->source_entry, id->path.grh.traffic_class);
-	record->sgid = route->addr.addr.ibaddr.sgid;
-	record->dgid = route->addr.addr.ibaddr.dgid;
-	record->pkey = route->addr.addr.ibaddr.pkey;
-	record->hop_limit = id->path.grh.hop_limit;
-	record->traffic_class = id->path.grh.traffic_class;
-	record->reversible = record->numb_path = route->num_paths = 1;
-	route->path_rec = record;
+	id->path.sl = service_level_for(&id->source_entry, id->path.grh.traffic_class);
+	id_show_route(id);
 	id->state = ID_ROUTE_RESOLVED;
 	return event_raise(&id->source, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cm/mailbox.h"
+#include "cm/qp.h"
+#include "cm/request.h"
 #include "cm/sidr.h"
 #include "core/ah.h"
-
-#define RESPONSE_TIMEOUT (4096 * MILLISECOND)
-#define RETRIES 15
 
 #define REQUEST_DATA sizeof(((struct xr_sidr_request *)0)->private_data)
 #define REPLY_DATA sizeof(((struct xr_sidr_reply *)0)->private_data)
@@ -56,11 +55,7 @@ static int send_mad(struct id *id, enum xr_operation operation, void (*retry)(st
 
 static void finish(struct id *id)
 {
-	if (id->state == ID_ASKED || id->state == ID_ANSWERING) {
-		LOCKED(&cm_mutex);
-
-		LIST_REMOVE(id, on_unanswered);
-	}
+	request_forget(id);
 	replies_pending -= id->state == ID_ANSWERING;
 	id_cancel_timer(id);
 	if (id->ah)
@@ -77,12 +72,6 @@ static int store_private_data(struct id *id, const void *data, size_t length, si
 	if (data)
 		memcpy(id->private_data.bytes, data, length);
 	return 0;
-}
-
-static void give_private_data(struct event *event, const void *data, size_t length)
-{
-	event->rdma.param.ud.private_data = memcpy(event->private_data.bytes, data, length);
-	event->rdma.param.ud.private_data_len = length;
 }
 
 static void give_up(struct id *id, int status)
@@ -102,7 +91,8 @@ static void send_request(struct id *id)
 	if (error == ECONNREFUSED)
 		give_up(id, XR_SIDR_NO_LISTENER);
 	else if (error != EINPROGRESS)
-		id_set_timer(id, id->device, id->began + RESPONSE_TIMEOUT, begin_attempt);
+		id_set_timer(id, id->device, id->began + XR_CM_TIMEOUT_NS(CM_RESPONSE_TIMEOUT),
+			     begin_attempt);
 }
 
 static void begin_attempt(struct id *id)
@@ -116,7 +106,7 @@ static void begin_attempt(struct id *id)
 		give_up(id, -ETIMEDOUT);
 }
 
-int sidr_connect(struct id *id, const struct rdma_conn_param *param)
+static int sidr_connect(struct id *id, const struct rdma_conn_param *param)
 {
 	LOCKED(&id->mutex);
 	const struct mailbox *mailbox = id_mailbox(id, id->device);
@@ -132,7 +122,7 @@ int sidr_connect(struct id *id, const struct rdma_conn_param *param)
 	id->message.qpn = mailbox->qp->qp_num;
 	id->message.port = ntohs(id->source.rdma->route.addr.dst_sin.sin_port);
 	id->checks_qkey = id->source.rdma->qp;
-	id->attempts_left = 1 + RETRIES;
+	id->attempts_left = 1 + CM_RETRIES;
 	id->state = ID_ASKING;
 	begin_attempt(id);
 	return 0;
@@ -152,7 +142,7 @@ static void take_reply(struct id *id, const struct xr_sidr_reply *reply)
 		event = event_new(&id->source, RDMA_CM_EVENT_ESTABLISHED, 0);
 	if (!event)
 		return;
-	give_private_data(event, reply->private_data, REPLY_DATA);
+	event_give_data(event, reply->private_data, REPLY_DATA);
 	if (!event->rdma.status) {
 		event->rdma.param.ud.ah_attr = id->path;
 		event->rdma.param.ud.qp_num = be32toh(reply->qpn) >> 8;
@@ -176,6 +166,7 @@ static int answer(struct id *id, bool rejects, uint32_t qpn, const void *data, s
 
 	if (error)
 		return error;
+	id->message.request_id = id->peer_id;
 	id->message.rejects = rejects;
 	id->message.qpn = qpn;
 	id->message.qkey = rejects ? 0 : RDMA_UDP_QKEY;
@@ -189,7 +180,7 @@ static int answer(struct id *id, bool rejects, uint32_t qpn, const void *data, s
 	return error == EINPROGRESS ? 0 : error;
 }
 
-int sidr_accept(struct id *id, const struct rdma_conn_param *param)
+static int sidr_accept(struct id *id, const struct rdma_conn_param *param)
 {
 	const struct rdma_conn_param given = param ? *param : (struct rdma_conn_param){ 0 };
 	const struct ibv_qp *qp = id->source.rdma->qp;
@@ -199,14 +190,15 @@ int sidr_accept(struct id *id, const struct rdma_conn_param *param)
 		      given.private_data_len);
 }
 
-int sidr_reject(struct id *id, const void *data, size_t length)
+static int sidr_reject(struct id *id, const void *data, size_t length)
 {
 	LOCKED(&id->mutex);
 
 	return answer(id, true, 0, data, length);
 }
 
-void sidr_end(struct id *id)
+/* A reply that is still to be sent outlives its id. */
+static void sidr_end(struct id *id)
 {
 	if (id->state == ID_ASKED)
 		answer(id, true, 0, NULL, 0);
@@ -214,85 +206,59 @@ void sidr_end(struct id *id)
 		finish(id);
 }
 
-static bool is_repeat(struct cm_device *device, __be32 request_id, const struct ibv_ah_attr *path)
+static bool has_asked(struct id *id)
 {
-	LOCKED(&cm_mutex);
-	const struct id *id;
+	LOCKED(&id->mutex);
 
-	LIST_FOREACH(id, &device->unanswered, on_unanswered)
-		if (id->message.request_id == request_id &&
-		    !memcmp(&id->path.grh.dgid, &path->grh.dgid, sizeof(path->grh.dgid)))
-			return true;
-	return false;
+	return id->state >= ID_ASKING;
 }
 
-/* The addresses are the packet's: those that the request states could be anyone's. */
-static void begin_request(struct id *id, struct cm_device *device, const struct xr_mad *mad,
-			  const struct xr_gid_entry *local)
+/* There is no connection: this only flushes the QP. */
+static int sidr_disconnect(struct id *id)
 {
-	struct xr_ip_address remote = { .port = be16toh(mad->request.source_port) };
-
-	memcpy(&remote.gid, &id->path.grh.dgid, sizeof(remote.gid));
-	id->local.gid = local->gid;
-	id->local.port = xr_mad_port(mad);
-	if (xr_gid_is_link_local(&local->gid))
-		id->local.scope = remote.scope = local->ifindex;
-	id_set_device(id, device);
-	id_show_addresses(id, &remote);
-	id->message.request_id = mad->request_id;
-	id->state = ID_ASKED;
-	LOCKED(&cm_mutex);
-	LIST_INSERT_HEAD(&device->unanswered, id, on_unanswered);
+	return has_asked(id) ? cm_qp_flush(id) : EINVAL;
 }
 
-static bool announce_request(struct id *id, struct id *listener, const struct xr_mad *mad)
+static void take_request(struct id *listener, const struct requester *requester,
+			 const struct xr_sidr_request *request)
 {
-	struct event *event = NULL;
+	struct id *id = request_find(requester, listener->space);
+	struct event *event;
 
-	if (!mad->request.version && events_queued(&listener->source) < listener->backlog)
-		event = event_new(&id->source, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
-	if (!event)
-		return false;
-	event->owner = &listener->source;
-	event->rdma.listen_id = listener->source.rdma;
-	give_private_data(event, mad->request.private_data, REQUEST_DATA);
-	event_post(event);
-	return true;
-}
-
-static void take_request(struct id *listener, struct cm_device *device,
-			 const struct received_mad *received, const struct ibv_wc *wc)
-{
-	struct xr_gid_entry local;
-	struct ibv_ah_attr path;
-	struct id *id;
-	bool announced;
-
-	if (!(wc->wc_flags & IBV_WC_GRH) ||
-	    ah_reply_address(device->context, wc, &received->grh, &path, &local) ||
-	    is_repeat(device, received->mad.request_id, &path))
+	if (id) {
+		id_put(id);
 		return;
-	id = id_new(listener->host, listener->source.channel, listener->source.rdma->context, NULL);
+	}
+	id = request_begin(listener, requester, &request->ip);
 	if (!id)
 		return;
-	pthread_mutex_lock(&id->mutex);
-	id->path = path;
-	begin_request(id, device, &received->mad, &local);
-	announced = announce_request(id, listener, &received->mad);
-	if (!announced) {
-		id->destroyed = true;
-		sidr_end(id);
-	}
-	pthread_mutex_unlock(&id->mutex);
-	if (!announced)
-		id_remove(id);
+	event = request_event(id, listener, &request->ip);
+	if (event)
+		event_give_data(event, request->private_data, REQUEST_DATA);
+	request_announce(id, event);
 }
 
-void sidr_receive(struct id *id, struct cm_device *device, const struct received_mad *received,
-		  const struct ibv_wc *wc)
+static void sidr_receive(struct id *id, struct cm_device *device,
+			 const struct received_mad *received, const struct ibv_wc *wc)
 {
-	if (id->state == ID_LISTENING && xr_mad_is(&received->mad, XR_SIDR_REQUEST))
-		take_request(id, device, received, wc);
-	else if (id->state == ID_ASKING && xr_mad_is(&received->mad, XR_SIDR_REPLY))
-		take_reply(id, &received->mad.reply);
+	const struct xr_mad *mad = &received->mad;
+	struct requester requester;
+
+	if (id->state == ID_ASKING && xr_mad_is(mad, XR_SIDR_REPLY))
+		take_reply(id, &mad->sidr_reply);
+	else if (id->state == ID_LISTENING && xr_mad_is(mad, XR_SIDR_REQUEST) &&
+		 requester_of(&requester, device, received, wc))
+		take_request(id, &requester, &mad->sidr_request);
 }
+
+const struct port_space udp_space = {
+	.number = RDMA_PS_UDP,
+	.wire = XR_UDP,
+	.qp_type = IBV_QPT_UD,
+	.connect = sidr_connect,
+	.accept = sidr_accept,
+	.reject = sidr_reject,
+	.disconnect = sidr_disconnect,
+	.receive = sidr_receive,
+	.end = sidr_end,
+};

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "core/regions.h"
+#include "os/random.h"
 
 #define TAGS (1U << KEY_INDEX_SHIFT)
 
 void regions_init(struct regions *regions)
 {
-	regions->mask = arc4random() << KEY_INDEX_SHIFT;
+	regions->mask = random_word() << KEY_INDEX_SHIFT;
 }
 
 static int take_index(struct regions *regions)
@@ -35,7 +36,7 @@ uint32_t regions_add(struct regions *regions, const struct region *like)
 	region = region_at(regions, index);
 	region->access = like->access;
 	/* Neither 0 nor the last. */
-	region->tag = (region->tag + arc4random_uniform(TAGS - 2)) % (TAGS - 1) + 1;
+	region->tag = (region->tag + random_word() % (TAGS - 2)) % (TAGS - 1) + 1;
 	region->pd = like->pd;
 	region->iova = like->iova;
 	region->length = like->length;

@@ -24,6 +24,7 @@ static const char *const map_names[XR_MAP_COUNT] = { XR_STATE_MAPS(MAP_NAME) };
 #define AHS_SIZE (XR_PORT_AHS * sizeof(struct xr_ah))
 #define LANES_SIZE (XR_PORT_CONTEXTS * sizeof(struct xr_lane))
 #define EVENTS_SIZE (XR_PORT_QPS * sizeof(struct xr_events))
+#define CM_IDS_SIZE (XR_PORT_QPS * sizeof(struct xr_cm_id))
 
 static void *map_array(int fd, size_t size)
 {
@@ -49,9 +50,12 @@ static int map_arrays(struct port_state *state)
 	state->ahs = state->ahs ?: map_array(fd[XR_MAP_ahs], AHS_SIZE);
 	state->lanes = state->lanes ?: map_array(fd[XR_MAP_lanes], LANES_SIZE);
 	state->events = state->events ?: map_array(fd[XR_MAP_events], EVENTS_SIZE);
+	state->cm_ids = state->cm_ids ?: map_array(fd[XR_MAP_cm_ids], CM_IDS_SIZE);
 	if (!state->port || !state->contexts || !state->qps || !state->ahs)
 		return -ENOMEM;
-	if ((!state->lanes && fd[XR_MAP_lanes] >= 0) || (!state->events && fd[XR_MAP_events] >= 0))
+	if ((!state->lanes && fd[XR_MAP_lanes] >= 0) ||
+	    (!state->events && fd[XR_MAP_events] >= 0) ||
+	    (!state->cm_ids && fd[XR_MAP_cm_ids] >= 0))
 		return -ENOMEM;
 	return 0;
 }
@@ -70,6 +74,7 @@ void state_close(struct port_state *state)
 	unmap_array(state->ahs, AHS_SIZE);
 	unmap_array(state->lanes, LANES_SIZE);
 	unmap_array(state->events, EVENTS_SIZE);
+	unmap_array(state->cm_ids, CM_IDS_SIZE);
 	for (int map = 0; map < XR_MAP_COUNT; map++)
 		if (state->fd[map] >= 0)
 			close(state->fd[map]);

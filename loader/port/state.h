@@ -15,8 +15,9 @@ struct port_state {
 	struct xr_context *contexts;
 	struct xr_qp *qps;
 	struct xr_ah *ahs;
-	struct xr_lane *lanes; /* these two are NULL if the port lacks them */
+	struct xr_lane *lanes; /* these three are NULL if the port lacks them */
 	struct xr_events *events;
+	struct xr_cm_id *cm_ids;
 };
 
 /* Each of these returns 0 or a negative errno, and prints nothing. */

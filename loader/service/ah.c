@@ -114,17 +114,32 @@ int ah_create(struct service *service, struct client *client, struct exchange *e
 	return error == -EINPROGRESS ? -EHOSTUNREACH : error;
 }
 
-static void release(struct service *service, __u32 number)
+int ah_insert_own(struct service *service, const struct xr_av *av)
+{
+	struct xr_ah ah;
+	int number = describe(service, av, &ah) ?: insert(service, &ah);
+
+	if (number >= 0)
+		service->state.ahs[number].context = service->state.qps[XR_GSI_QPN].context;
+	return number;
+}
+
+void ah_remove(struct service *service, __u32 number)
 {
 	struct xr_ah *ah = &service->state.ahs[number];
 
-	service->contexts[ah->context].user->holds[AHS]--;
 	/* The rest stays: a frame of this handle may be in the making. */
 	XR_WRITE_ONCE(ah->context, 0);
 	if (!service->state.port->config.infiniband)
 		destination_remove_ah(service, number);
 	rdma_forget_ah(service, number);
 	bitmap_clear(service->ah_indices, number);
+}
+
+static void release(struct service *service, __u32 number)
+{
+	service->contexts[service->state.ahs[number].context].user->holds[AHS]--;
+	ah_remove(service, number);
 }
 
 int ah_destroy(struct service *service, struct client *client, struct exchange *exchange)

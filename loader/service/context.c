@@ -8,6 +8,7 @@
 #include "process.h"
 #include "random.h"
 #include "service/ah.h"
+#include "service/cm.h"
 #include "service/context.h"
 #include "service/group.h"
 #include "service/qp.h"
@@ -266,6 +267,7 @@ void context_close(struct service *service, __u32 number)
 	struct context *context = &service->contexts[number];
 	struct user *user = context->user;
 
+	cm_release(service, number);
 	groups_release(service, number);
 	qps_release(service, number);
 	ahs_release(service, number);

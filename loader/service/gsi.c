@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <sys/mman.h>
 
-#include <isa-l/crc.h>
-
 #include <xroce/abi/ring.h>
 
 #include "log.h"
@@ -58,43 +56,4 @@ void gsi_start(struct service *service)
 	/* Release 0.1.0 must not take the port over: it would add its XDP to a live tc program. */
 	if (service->state.port->receive_mode != XR_MODE_NATIVE)
 		service->state.contexts[context].control_version = XR_LANE_CONTROL_VERSION;
-}
-
-static int ring_doorbell(struct xr_send_ring *ring, int tap, __u32 ah, const struct xr_mad *mad)
-{
-	struct {
-		struct xr_doorbell doorbell;
-		__u8 room[sizeof(*mad) + XR_HEADER_ALLOWANCE];
-	} frame = { .doorbell = { XR_RING_VERSION, XR_DOORBELL_SEND_GENERIC, .end = 1 } };
-
-	memcpy(ring->payload, mad, sizeof(*mad));
-	ring->requests[0] = (struct xr_request){
-		.qpn = XR_GSI_QPN,
-		.ah = ah,
-		.dest_qpn = XR_GSI_QPN,
-		.qkey = XR_GSI_QKEY,
-		.payload_crc = ~crc32_gzip_refl(~0U, ring->payload, sizeof(*mad)),
-		.length = sizeof(*mad),
-		.flags = XR_HAS_CRC,
-	};
-	if (write(tap, &frame, xr_doorbell_length(sizeof(*mad))) < 0)
-		return -errno;
-	if (ring->requests[0].status == XR_SEND_REFUSED)
-		return -ECONNREFUSED;
-	return ring->answer.wait_ns ? -EAGAIN : 0;
-}
-
-int gsi_send(struct service *service, __u32 ah, const struct xr_mad *mad)
-{
-	const struct port_state *state = &service->state;
-	__u32 context = state->qps[XR_GSI_QPN].context;
-	const struct tap *tap = &service->contexts[context].tap;
-
-	if (!service->gsi_ring)
-		return -ENOMEM;
-	/* It has no handles of its own, and sends as a lane of the context that has this one. */
-	state->lanes[context] =
-		(struct xr_lane){ tap->ifindex,
-				  state->contexts[state->ahs[ah].context].tap_ifindex };
-	return ring_doorbell(service->gsi_ring, tap->fd, ah, mad);
 }

@@ -23,6 +23,7 @@
 #include "service/rdma.h"
 #include "service/responder.h"
 #include "service/service.h"
+#include "service/strays.h"
 #include "service/takeover.h"
 #include "service/trains.h"
 
@@ -305,6 +306,7 @@ static int serve(struct service *service, int turn, enum predecessor predecessor
 	/* Before the old service exits, which its supervisor would take for the end. */
 	daemon_announce_pid();
 	takeover_release(old);
+	strays_start(service);
 	close(turn);
 	daemon_ready();
 	return loop_run(service);

@@ -48,6 +48,7 @@ static int create(struct service *service, struct client *client, enum xr_qp_typ
 		.uses = qp->uses + 1,
 	};
 	service->state.events[index] = (struct xr_events){ 0 };
+	service->state.cm_ids[index] = (struct xr_cm_id){ 0 };
 	/* The number goes in last, and out first: it is what XDP finds a QP by. */
 	__atomic_store_n(&qp->qpn,
 			 is_responder(client) ? PING_QPN : xr_qpn_make(index, qp->uses - 1),

@@ -16,7 +16,7 @@ int query_port(struct service *service, struct client *client __attribute__((unu
 	if (!info)
 		return -ENOMEM;
 	state_counters(&service->state, &counters);
-	info->guid = service->gids[0].gid.half[1];
+	info->guid = service_guid(service);
 	info->ifindex = port->header.ifindex;
 	info->mtu = port->mtu;
 	info->speed_mbps = service->hardware.speed_mbps;

@@ -22,7 +22,10 @@ struct client {
 /* One request and its reply. */
 struct exchange {
 	union xr_arguments arguments;
-	struct xr_attachment attachment;
+	union {
+		struct xr_mad mad;
+		struct xr_attachment attachment;
+	};
 	struct xr_descriptors given;
 	union xr_arguments result;
 	struct xr_descriptors passed; /* closed once sent */

@@ -6,8 +6,10 @@
 #include <linux/sockios.h>
 
 #include "service/ah.h"
+#include "service/cm.h"
 #include "service/context.h"
 #include "service/group.h"
+#include "service/mailbox.h"
 #include "service/pkeys.h"
 #include "service/qp.h"
 #include "service/query.h"
@@ -35,7 +37,7 @@ enum caller {
 static const struct {
 	operation_t *run;
 	enum caller caller;
-	bool has_attachment;
+	size_t attached; /* bytes that follow the request */
 } operations[XR_OPERATION_COUNT] = {
 	[XR_QUERY_PORT] = { query_port, ANYONE },
 	[XR_REPORT] = { query_report, ANYONE },
@@ -57,15 +59,18 @@ static const struct {
 	[XR_CAPTURE] = { capture_start, ROOT },
 	[XR_UNLOAD] = { unload, ROOT },
 	[XR_HAND_OVER] = { hand_over, ROOT },
-	[XR_BIND] = { sidr_bind, CONTEXT_HOLDER },
-	[XR_LISTEN] = { sidr_listen, CONTEXT_HOLDER },
-	[XR_SEND_SIDR_REQUEST] = { sidr_request, CONTEXT_HOLDER, true },
-	[XR_SEND_SIDR_REPLY] = { sidr_reply, CONTEXT_HOLDER, true },
+	[XR_BIND] = { mailbox_bind_udp, CONTEXT_HOLDER },
+	[XR_LISTEN] = { mailbox_listen, CONTEXT_HOLDER },
+	[XR_SEND_SIDR_REQUEST] = { sidr_request, CONTEXT_HOLDER, sizeof(struct xr_attachment) },
+	[XR_SEND_SIDR_REPLY] = { sidr_reply, CONTEXT_HOLDER, sizeof(struct xr_attachment) },
 	[XR_FIND_GID] = { rdma_find_gid, ANYONE },
 	[XR_OPEN_LANE] = { context_open_lane, ANYONE },
 	[XR_TRY_CREATE_AH] = { ah_try_create, CONTEXT_HOLDER },
 	[XR_OPEN_TRAINS] = { trains_open, CONTEXT_HOLDER },
 	[XR_CREATE_CONNECTED_QP] = { qp_create_connected, CONTEXT_HOLDER },
+	[XR_BIND_TCP] = { mailbox_bind_tcp, CONTEXT_HOLDER },
+	[XR_SEND_CM] = { cm_send, CONTEXT_HOLDER, sizeof(struct xr_mad) },
+	[XR_END_CM] = { cm_end, CONTEXT_HOLDER },
 };
 
 /* Waits until no other request is in progress, and lets none start again. */
@@ -115,9 +120,8 @@ static int run(struct client *client, const struct xr_control_request *request, 
 	if (length >= (ssize_t)sizeof(request->version) && request->version != XR_CONTROL_VERSION &&
 	    request->operation != XR_UNLOAD && request->operation != XR_HAND_OVER)
 		return -EPROTONOSUPPORT;
-	if (length >= (ssize_t)sizeof(*request) && request->operation < XR_OPERATION_COUNT &&
-	    operations[request->operation].has_attachment)
-		length -= sizeof(exchange->attachment);
+	if (length >= (ssize_t)sizeof(*request) && request->operation < XR_OPERATION_COUNT)
+		length -= (ssize_t)operations[request->operation].attached;
 	if (length != sizeof(*request))
 		return -EPROTO;
 	if (request->operation >= XR_OPERATION_COUNT)
@@ -188,7 +192,7 @@ static bool serve_request(struct client *client)
 	struct xr_control_request request = {};
 	struct exchange exchange = {};
 	struct iovec parts[] = { { &request, sizeof(request) },
-				 { &exchange.attachment, sizeof(exchange.attachment) } };
+				 { &exchange.mad, sizeof(exchange.mad) } };
 	ssize_t length = xr_receive(client->socket, parts, XR_ARRAY_SIZE(parts), &exchange.given);
 	int error;
 

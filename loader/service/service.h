@@ -98,6 +98,11 @@ struct service *service_new(void);
  */
 bool service_wait(struct service *service, pthread_cond_t *condition, __s64 deadline_ns);
 
+XR_INLINE __be64 service_guid(const struct service *service)
+{
+	return service->gids[0].gid.half[1];
+}
+
 /* Tells every program that the port has changed. */
 void service_notify(struct service *service);
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# udaddy and mckey on xroce, against the kernel's own connection manager over Soft-RoCE.
+# librdmacm's programs on xroce, against the kernel's own connection manager over Soft-RoCE.
 
 load guest
 load ../lib/rdmacm
@@ -79,13 +79,62 @@ kernel_mckey_reaches_receiver() {
 	completes server
 }
 
-@test "under xroce run, the TCP port space and other devices' addresses are the kernel's" {
-	load_on 2
-	start kernel 2 xroce run rping -s -C 1
+start_kernel_rping() {
+	start kernel 2 rping -s -V "$@"
 	eventually kernel_listens
-	program 2 xroce run rping -c -a 10.0.0.2 -C 1 -V
-	finish kernel
+}
 
+@test "rping, Soft-RoCE as server" {
+	start_kernel_rping -a fd00::2 -C 3 -S 4000
+	run -0 verbs 1 rping -c -a fd00::2 -C 3 -S 4000 -V -v
+	output_has 'rdma-ping-2:'
+	finish kernel
+}
+
+@test "rping, xroce as server" {
+	start_listener 1 rping -s -C 3 -S 4000 -V
+	run -0 program 2 rping -c -a 10.0.0.1 -C 3 -S 4000 -V -v
+	output_has 'rdma-ping-2:'
+	finish server
+}
+
+@test "each side rejects the other's request for a port without a listener" {
+	run ! verbs 1 rping -c -a 10.0.0.2
+	output_has 'REJECTED, error 8$'
+	run ! program 2 rping -c -a 10.0.0.1
+	output_has 'REJECTED, error 8$'
+}
+
+@test "each side disconnects the other when its process is killed" {
+	start_kernel_rping
+	start_cm client 1 rping -c -a 10.0.0.2
+	eventually listing_shows 1 qp 'any(.rx_messages > 10)'
+	stop client
+	eventually has_printed kernel 'DISCONNECT EVENT'
+	stop kernel
+
+	start_listener 1 rping -s
+	start kernel 2 rping -c -a 10.0.0.1
+	eventually has_printed server EVENT_ESTABLISHED
+	stop kernel
+	eventually has_printed server EVENT_DISCONNECTED
+}
+
+@test "on a NIC with both, the service leaves requests to the kernel's listener" {
+	local sent
+
+	load_on 2
+	sent=$(counter 2 tx_messages)
+	start_kernel_rping -C 1
+	run ! verbs 2 rping -s
+	output_has 'Address already in use'
+	verbs 1 rping -c -a 10.0.0.2 -C 1 -V
+	finish kernel
+	counter_is 2 tx_messages "$sent"
+}
+
+@test "under xroce run, other devices' addresses are the kernel's" {
+	load_on 2
 	ip -batch - <<-EOF
 		link add spare up type veth peer name spare-peer
 		link set spare-peer up
@@ -96,6 +145,10 @@ kernel_mckey_reaches_receiver() {
 	eventually kernel_listens
 	program 2 xroce run udaddy -s 10.1.0.2
 	completes kernel
+	start kernel 2 xroce run rping -s -C 1
+	eventually kernel_listens
+	program 2 xroce run rping -c -a 10.1.0.2 -C 1 -V
+	finish kernel
 }
 
 @test "an id's TOS gives its service level by the VLAN's egress map" {

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# udaddy and mckey in the background. Their output is buffered, and they print no line once ready.
+# librdmacm's programs in the background. Their output is buffered, and they print no line once ready.
 
 # start_cm JOB HOST PROGRAM...: on xroce, with the debug log.
 start_cm() {
@@ -23,4 +23,18 @@ start_mckey() {
 # completes JOB: udaddy's server returns 0 even if nobody came.
 completes() {
 	finish "$1" && has_printed "$1" '^data transfers complete'
+}
+
+# start_listener HOST PROGRAM...: as the job "server".
+start_listener() {
+	start_cm server "$@"
+	eventually has_printed server 'listening on port'
+}
+
+# rping_pair SERVER-HOST CLIENT-HOST ADDRESS [OPTION...]: ten checked reads and writes.
+rping_pair() {
+	start_listener "$1" rping -s -a "$3" -V -C 10 -S 4000 "${@:4}"
+	run -0 verbs "$2" rping -c -a "$3" -V -v -C 10 -S 4000 "${@:4}"
+	output_has '^ping data: rdma-ping-9:'
+	finish server
 }

@@ -150,9 +150,3 @@ calls_under() {
 	run -0 verbs 1 ucx_info -e -u t -P inter -A 10.0.0.1
 	output_has 'cm tcp'
 }
-
-@test "a program that needs the TCP port space is told so and ends" {
-	[[ ! -e /dev/infiniband/rdma_cm ]] || skip "this kernel's rdma_cm serves that port space"
-	run ! verbs 1 rping -s
-	output_has '^xroce: not supported: .*other than UDP' 'Operation not supported'
-}

@@ -56,10 +56,10 @@ fabric_pair() {
 	[[ $output == 640 ]]
 }
 
-@test "ucx_info lists ud_verbs on xroce0, and no connected transport" {
+@test "ucx_info lists ud_verbs and rc_verbs on xroce0" {
 	run -0 verbs 1 ucx_info -d
-	output_has 'Transport: ud_verbs' 'Device: xroce0:1'
-	[[ $output != *rc_verbs* && $output != *ERROR* ]]
+	output_has 'Transport: ud_verbs' 'Transport: rc_verbs' 'Device: xroce0:1'
+	[[ $output != *ERROR* ]]
 }
 
 @test "UCX tag messages of 8 B to 1 MB cross the wire" {

@@ -134,8 +134,11 @@ class Lab:
         os.close(self.host.fd)
         os.close(self.far_end.fd)
 
+    def listing(self, name):
+        return json.loads(self.host.run(f"{BUILD}/xroce {name} --json"))
+
     def stats(self):
-        return json.loads(self.host.run(f"{BUILD}/xroce stats --json"))[0]
+        return self.listing("stats")[0]
 
     def drops(self):
         return self.stats()["drops"]

@@ -10,3 +10,9 @@ $(BUILD)/tests/packet/splitter.bpf.o: tests/packet/splitter.bpf.c
 	$(CLANG) $(BPF_CFLAGS) -c -o $@ $<
 
 test-programs: $(addprefix $(BUILD)/tests/packet/,peer.so splitter.bpf.o)
+
+$(BUILD)/tests/packet/acceptor: $(call objects,tests/packet/acceptor.c)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o $@ $^ -lrdmacm
+
+test-programs: $(BUILD)/tests/packet/acceptor

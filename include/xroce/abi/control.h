@@ -76,6 +76,12 @@ enum xr_operation {
 	/* As XR_CREATE_QP, of the given type. */
 	XR_CREATE_CONNECTED_QP,
 
+	/* On the connection's context, for librdmacm's TCP port space. */
+	XR_BIND_TCP, /* as XR_BIND */
+	XR_SEND_CM, /* takes a MAD as an attachment, fills in its sender, and replies with that ID
+		     */
+	XR_END_CM, /* the mailbox's connection is over */
+
 	XR_OPERATION_COUNT
 };
 
@@ -143,6 +149,14 @@ struct xr_sidr_message {
 	__u16 port; /* that a request asks for */
 };
 
+struct xr_cm_message {
+	__u32 qpn; /* of the mailbox; 0 for a rejection of a request, or its receipt */
+	__u32 ah;
+	__u32 peer_qpn; /* once it is known */
+	__u16 port; /* that a request asks for */
+	__u8 peer_knows; /* of the end, and so needs no farewell */
+};
+
 /* Follows the request in the same message. */
 struct xr_attachment {
 	__u8 bytes[sizeof(((struct xr_sidr_request *)0)->private_data)];
@@ -156,6 +170,7 @@ union xr_arguments {
 	struct xr_av av;
 	struct xr_bind bind;
 	struct xr_sidr_message sidr;
+	struct xr_cm_message cm;
 	struct xr_gid_entry gid; /* to find, by GID, type and any ifindex but 0 */
 	struct {
 		__u32 number;

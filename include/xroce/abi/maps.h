@@ -8,7 +8,7 @@
 
 #include <xroce/abi/counters.h>
 #include <xroce/abi/limits.h>
-#include <xroce/abi/sidr.h>
+#include <xroce/abi/cm.h>
 #include <xroce/wire/ah.h>
 #include <xroce/wire/opcodes.h>
 
@@ -35,7 +35,10 @@
 	X(sidr_ports)                                                                              \
 	X(sidr_asked)                                                                              \
 	X(lanes)                                                                                   \
-	X(events)
+	X(events)                                                                                  \
+	X(tcp_ports)                                                                               \
+	X(cm_ids)                                                                                  \
+	X(strays)
 
 /* A port that an earlier release loaded may lack this map and those after it. */
 #define XR_FIRST_ADDED_MAP XR_MAP_lanes

@@ -133,6 +133,7 @@ struct xr_call {
 	union xr_arguments arguments;
 	struct xr_descriptors given;
 	struct xr_attachment *attachment;
+	struct xr_mad *mad; /* in its place */
 	bool keeps_reply; /* unread, for xr_call_end() to try again, if its descriptors do not fit
 			   */
 
@@ -149,8 +150,11 @@ XR_INLINE int xr_call_begin(int fd, const struct xr_call *call)
 					      call->arguments };
 	struct iovec parts[] = { { &request, sizeof(request) },
 				 { call->attachment, sizeof(*call->attachment) } };
-	int error = xr_send(fd, parts, call->attachment ? 2 : 1, &call->given);
+	int error;
 
+	if (call->mad)
+		parts[1] = (struct iovec){ call->mad, sizeof(*call->mad) };
+	error = xr_send(fd, parts, parts[1].iov_base ? 2 : 1, &call->given);
 	/* A service that turns a connection away says why before it closes. */
 	return error == -EPIPE ? 0 : error;
 }

@@ -1,88 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/*
- * What udaddy and mckey leave untried, with both ends on the host 10.0.0.1. Run it unprivileged
- * under `xroce run`; an argument selects cases by pattern.
- */
-#include <arpa/inet.h>
+/* The UDP port space: what udaddy and mckey leave untried. */
 #include <fcntl.h>
-#include <poll.h>
 
-#include <rdma/rdma_verbs.h>
+#include "fixture.h"
 
-#include <xroce/abi/ring.h>
-#include <xroce/abi/transport.h>
-
-#include "../verbs/fixture/check.h"
-
-#define HOST "10.0.0.1"
-#define SILENT_HOST "10.0.0.99"
-#define PORT 7000
 #define REQUEST_DATA 180
 #define REPLY_DATA 136
-
-#define CASE(name) static void name(void **state __attribute__((unused)))
-#define assert_fails(call, error)                                                                  \
-	do {                                                                                       \
-		assert_int_equal(call, -1);                                                        \
-		assert_int_equal(errno, error);                                                    \
-	} while (0)
-
-static struct rdma_event_channel *servers, *clients;
-
-static struct sockaddr *address(const char *text, uint16_t port)
-{
-	static struct sockaddr_in name;
-
-	name = (struct sockaddr_in){ AF_INET, htons(port), { inet_addr(text) }, { 0 } };
-	return (struct sockaddr *)&name;
-}
-
-static bool is_readable(const struct rdma_event_channel *channel, int wait_ms)
-{
-	return poll(&(struct pollfd){ channel->fd, POLLIN, 0 }, 1, wait_ms) == 1;
-}
-
-static struct rdma_cm_event *expect(struct rdma_event_channel *channel,
-				    enum rdma_cm_event_type type, int status)
-{
-	struct rdma_cm_event *event;
-
-	assert_true(is_readable(channel, PATIENCE_SECONDS * 1000));
-	assert_ok(rdma_get_cm_event(channel, &event));
-	assert_string_equal(rdma_event_str(event->event), rdma_event_str(type));
-	assert_int_equal(event->status, status);
-	if (event->listen_id)
-		defer(rdma_destroy_id, event->id);
-	defer(rdma_ack_cm_event, event);
-	return event;
-}
-
-static struct rdma_cm_id *new_id(struct rdma_event_channel *channel)
-{
-	struct rdma_cm_id *id;
-
-	assert_ok(rdma_create_id(channel, &id, NULL, RDMA_PS_UDP));
-	defer(rdma_destroy_id, id);
-	return id;
-}
-
-static struct rdma_cm_id *listening(struct rdma_cm_id *id, int backlog)
-{
-	assert_ok(rdma_bind_addr(id, address(HOST, PORT)));
-	assert_ok(rdma_listen(id, backlog));
-	return id;
-}
-
-static struct rdma_cm_id *routed(void)
-{
-	struct rdma_cm_id *id = new_id(clients);
-
-	assert_ok(rdma_resolve_addr(id, NULL, address(HOST, PORT), 1000));
-	expect(clients, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
-	assert_ok(rdma_resolve_route(id, 1000));
-	expect(clients, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
-	return id;
-}
 
 CASE(private_data_goes_both_ways_up_to_its_limit)
 {
@@ -303,45 +226,6 @@ CASE(threads_ask_answer_and_destroy_at_once)
 		assert_non_null(task_finish(&askers[i]));
 }
 
-/* The rest speak to the service as a program that does without the library would. */
-
-static int service;
-static __u32 answered;
-
-static int call(enum xr_operation operation, union xr_arguments arguments)
-{
-	struct xr_attachment attachment = { 0 };
-	struct xr_call request = { .operation = operation, .arguments = arguments };
-	int error;
-
-	if (operation == XR_SEND_SIDR_REQUEST || operation == XR_SEND_SIDR_REPLY)
-		request.attachment = &attachment;
-	error = xr_call(service, &request);
-	xr_descriptors_close(&request.passed);
-	answered = request.result.number;
-	return -error;
-}
-
-#define CALL(operation, ...) call(operation, (union xr_arguments){ __VA_ARGS__ })
-
-static __u32 raw_qp(void)
-{
-	assert_ok(CALL(XR_CREATE_QP, .qp = { 0 }));
-	return answered;
-}
-
-static __u32 raw_ah_to_this_host(void)
-{
-	union xr_gid host;
-	struct xr_av av = { 0 };
-
-	xr_gid_from_ipv4(&host, inet_addr(HOST));
-	xr_av_set_grh(&av, &host, 0, 1, 1, 0);
-	xr_av_set_port(&av, XR_PORT_NUMBER);
-	assert_ok(CALL(XR_CREATE_AH, .av = av));
-	return answered;
-}
-
 CASE(a_qp_cannot_both_hold_a_port_and_send)
 {
 	__u32 bound = raw_qp(), sender = raw_qp();
@@ -378,24 +262,7 @@ CASE(only_the_listener_can_answer_a_request)
 	expect(clients, RDMA_CM_EVENT_ESTABLISHED, 0);
 }
 
-static int begin(void **state __attribute__((unused)))
-{
-	struct ucred peer;
-
-	servers = rdma_create_event_channel();
-	clients = rdma_create_event_channel();
-	service = xr_connect(0, &peer);
-	return !servers || !clients || CALL(XR_OPEN, .claim.ring_version = XR_RING_VERSION);
-}
-
-static int end_case(void **state __attribute__((unused)))
-{
-	return run_deferred();
-}
-
-#define TEST(name) cmocka_unit_test_teardown(name, end_case)
-
-int main(int argc, char **argv)
+int test_datagrams(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(private_data_goes_both_ways_up_to_its_limit),
@@ -415,7 +282,6 @@ int main(int argc, char **argv)
 		TEST(only_the_listener_can_answer_a_request),
 	};
 
-	if (argc > 1)
-		cmocka_set_test_filter(argv[1]);
-	return cmocka_run_group_tests(tests, begin, NULL);
+	port_space = RDMA_PS_UDP;
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The kernel's own RDMA devices, Soft-RoCE's among them. */
+#ifndef XROCE_LOADER_RDMA_DEVICE_H
+#define XROCE_LOADER_RDMA_DEVICE_H
+
+#include <xroce/wire/gid.h>
+
+/* Whether a port's first GID is this one. It comes from the MAC, so that port is on the same NIC.
+ */
+bool rdma_device_has(const union xr_gid *default_gid);
+
+#endif
