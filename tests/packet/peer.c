@@ -84,3 +84,27 @@ void peer_send_chain(struct endpoint *endpoint, const struct peer_send *send, ui
 	for (uint32_t i = 0; i < count; i++)
 		expect_completion(endpoint->send_cq, i, IBV_WC_SUCCESS);
 }
+
+void peer_post_work(const struct connection *connection, const struct peer_work *work)
+{
+	struct ibv_sge sge = { (uintptr_t)connection->memory + work->offset, work->length,
+			       connection->mr->lkey };
+	struct ibv_send_wr *bad, wr = {
+		.sg_list = &sge,
+		.num_sge = 1,
+		.opcode = work->opcode,
+		.send_flags = work->flags,
+		.imm_data = htobe32(work->immediate),
+		.wr.rdma = { work->address, work->key },
+	};
+
+	if (work->opcode > IBV_WR_RDMA_READ)
+		wr.wr.atomic = (typeof(wr.wr.atomic)){ work->address, work->compare_add, work->swap,
+						       work->key };
+	assert_ok(ibv_post_send(connection->qp, &wr, &bad));
+}
+
+int peer_poll_connection(const struct connection *connection, struct ibv_wc *wc)
+{
+	return ibv_poll_cq(connection->qp->send_cq, 1, wc);
+}

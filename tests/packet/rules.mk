@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
-$(BUILD)/tests/packet/peer.so: tests/packet/peer.c $(addprefix tests/verbs/fixture/,check.c endpoint.c) \
-		$(wildcard tests/packet/*.h tests/verbs/fixture/*.h) $(BUILD)/libxroce-verbs.so
+$(BUILD)/tests/packet/peer.so: tests/packet/peer.c tests/traffic/connection.c \
+		$(addprefix tests/verbs/fixture/,check.c endpoint.c) $(BUILD)/libxroce-verbs.so \
+		$(wildcard tests/packet/*.h tests/traffic/*.h tests/verbs/fixture/*.h)
 	@mkdir -p $(@D)
 	$(COMPILE) -shared -fPIC $(LDFLAGS) -o $@ $(filter %.c,$^) $(VERBS_TEST_LIBS)
 
