@@ -3,6 +3,7 @@
 
 load ../faults/faults
 load ../lib/trains
+load ../lib/exchange
 
 RELEASE=db0fb05
 
@@ -187,6 +188,18 @@ is_served() {
 	await tenant fed
 	on 1 ip address add 10.1.0.1/32 dev eth0
 	finish tenant
+	eventually with_old on 1 xroce upgrade
+}
+
+@test "0.1.0 refuses a port that has connections, which go on" {
+	on 1 xroce load eth0 --mode native
+	load_on 2
+	start_exchange 2
+
+	run -1 with_old on 1 xroce upgrade
+	one_line_says 'control version' 'end it'
+	exchange_goes_on
+	finish_exchange
 	eventually with_old on 1 xroce upgrade
 }
 

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # `make soak`. Host 1's service runs throughout, while programs come, go and are killed. Host 2's is
-# upgraded, killed and adopted. Four checked streams run from start to end.
+# upgraded, killed and adopted. Four checked streams and an RC connection run
+# from start to end.
 
 load ../faults/faults
+load ../lib/exchange
 
 # Of growth after the first fifth of the run, in each process.
 ALLOWANCE_KB=1024
@@ -32,9 +34,10 @@ memory_kb() {
 	busy_hosts
 	start_stream back 2 1
 	start_stream group 2 1 239.1.2.3
+	start_exchange 2 -s 200000
 	start_verbs churn 1 tenant churn 10.0.0.1
 	watched[service]=$(service_pid 1)
-	for name in churn {wire,local,back,group}-{sender,receiver}; do
+	for name in churn client server {wire,local,back,group}-{sender,receiver}; do
 		watched[$name]=$(pid_of "$name")
 	done
 
@@ -51,6 +54,7 @@ memory_kb() {
 	done
 	cue churn
 	finish churn
+	finish_exchange
 	nothing_is_lost_or_leaked
 }
 
