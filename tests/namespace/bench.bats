@@ -186,7 +186,7 @@ print([len(line.get("points").split()) for line in tree.parse(sys.argv[1]).finda
 
 @test "demo: shows the stock programs, a decoded frame and the rates" {
 	run -0 "$TOOLS/demo/run" 3>&-
-	output_has '1000 iters in' 'BW average' 'Opcode: Unreliable Datagram \(UD\) - SEND only' \
+	output_has '1000 iters in' 'RDMA_Write BW' 'Opcode: .*\(RC\) - RDMA WRITE Only' \
 		'^veth: +xroce +[0-9.]+ M/s +UDP' '^loopback: +xroce +[0-9.]+ M/s +UDP'
 }
 
