@@ -139,7 +139,7 @@ static const struct argp load_argp = {
 	.options = load_options,
 	.parser = parse_load,
 	.args_doc = "IFACE\n--infiniband --lid LID",
-	.doc = "Make an interface a RoCE UD device, and return once traffic can flow. "
+	.doc = "Make an interface a RoCE device, and return once traffic can flow. "
 	       "Loading twice is harmless, and adopts a port whose service has died.\v"
 	       "Examples:\n"
 	       "  sudo xroce load eth0\n"

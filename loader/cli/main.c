@@ -17,7 +17,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
-	{ "load", do_load, "Make an interface a RoCE UD device" },
+	{ "load", do_load, "Make an interface a RoCE device" },
 	{ "unload", do_unload, "Remove a device and all that it attached" },
 	{ "upgrade", do_upgrade, "Swap in this version under running programs" },
 	{ "run", do_run, "Run a libibverbs program on xroce's devices" },
@@ -28,7 +28,7 @@ static const struct command {
 	{ "qp", do_qp, "List queue pairs" },
 	{ "pkey", do_pkey, "List or change the P_Key tables" },
 	{ "capture", do_capture, "Write a device's packets to a file for Wireshark" },
-	{ "ping", do_ping, "Check the UD path to a peer" },
+	{ "ping", do_ping, "Check the RoCE path to a peer" },
 	{ "doctor", do_doctor, "Check an interface, and say what would mend it" },
 	{ "help", do_help, "Show this, or a command's options" },
 };
@@ -78,7 +78,7 @@ static char *add_commands_to_help(int key, const char *text, void *input)
 static const struct argp main_argp = {
 	.parser = parse_main,
 	.args_doc = "COMMAND [ARGUMENT...]",
-	.doc = "RDMA Unreliable Datagram over RoCE, in XDP, on an ordinary NIC.\n\n"
+	.doc = "RDMA over RoCE, in XDP, on an ordinary NIC.\n\n"
 	       "Commands:\v"
 	       "Examples:\n"
 	       "  sudo xroce load eth0\n"

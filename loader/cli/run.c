@@ -30,7 +30,7 @@ static const struct argp run_argp = {
 	       "The exit status is the program's.\v"
 	       "Examples:\n"
 	       "  xroce run ibv_devinfo\n"
-	       "  xroce run -- ib_send_bw -d xroce0 -c UD -x 1 192.0.2.7",
+	       "  xroce run -- ib_write_bw -d xroce0 -x 1 192.0.2.7",
 };
 
 /* What Debian's stacks need in order to work here. A variable that is set already stays. */

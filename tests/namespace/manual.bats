@@ -44,7 +44,7 @@ completions() {
 	done
 }
 
-@test "every JSON field and drop reason is in the manual" {
+@test "every JSON field, drop reason and event is in the manual" {
 	two_hosts
 	load_on 1 2
 	start_traffic 1 2
@@ -53,7 +53,7 @@ completions() {
 		mapfile -t fields < <(on 1 xroce "$listing" eth0 --json | jq -r '.[0] | keys[] | "`\(.)`"')
 		documented commands.md "${fields[@]}"
 	done
-	mapfile -t reasons < <(on 1 xroce stats --json | jq -r '.[0].drops | keys[]')
+	mapfile -t reasons < <(on 1 xroce stats --json | jq -r '.[0] | .drops + .connection_events | keys[]')
 	documented operations.md "${reasons[@]}"
 	finish_traffic
 }

@@ -29,7 +29,7 @@ define manual
 endef
 
 $(BUILD)/man/xroce.8: docs/commands.md
-	$(call manual,RDMA Unreliable Datagram over RoCE in XDP)
+	$(call manual,RDMA over RoCE in XDP)
 
 $(BUILD)/man/xroce-operations.7: docs/operations.md
 	$(call manual,running xroce in production)
