@@ -40,10 +40,9 @@ static const struct {
 } stack_settings[] = {
 	/* UCX before 1.19 tells IPv4 from IPv6 by a quirk of Mellanox completions. */
 	{ "UCX_UD_VERBS_ETH_DGID_CHECK", "n" },
-	/* UCX's first choice for client-server wire-up needs RC, and it would not fall back. */
-	{ "UCX_SOCKADDR_TLS_PRIORITY", "tcp" },
 	/* Debian turns Open MPI's UCX off, and Open MPI tries it on mlx devices only. */
 	{ "OMPI_MCA_pml", "ucx,ob1" },
+	{ "OMPI_MCA_osc", "^pt2pt" },
 	{ "OMPI_MCA_pml_ucx_devices", "mlx*," XR_DEVICE_PREFIX "*" },
 };
 

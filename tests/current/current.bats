@@ -63,14 +63,14 @@ setup() {
 	(($(counter 1 rx_bytes) >= 50 * 65536))
 }
 
-@test "MPICH gives the right results, and xroce carries them" {
+@test "MPICH gives the right results over rc_verbs, and xroce carries them" {
 	local host
 
 	stage "$BATS_TEST_DIRNAME/../stacks/remote-shell"
 	# The hosts share memory, so UCX must be kept to the network.
 	start job 1 env "NAMESPACE_PREFIX=$(namespace_of '')" "TMPDIR=$STAGE" remote-shell host1 \
 		"$BIN/mpiexec" -hosts host1,host2 -n 2 -iface eth0 -launcher rsh -launcher-exec remote-shell \
-		-genv UCX_TLS ud,self xroce run "$BIN/collectives" 8
+		-genv UCX_TLS rc,self xroce run "$BIN/collectives" 8
 	finish job
 	for host in 1 2; do
 		has_printed job "^rank $((host - 1)) checked [0-9]+ rounds"

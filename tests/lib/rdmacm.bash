@@ -38,3 +38,8 @@ rping_pair() {
 	output_has '^ping data: rdma-ping-9:'
 	finish server
 }
+
+# received HOST BYTES: at least.
+received() {
+	(($(counter "$1" rx_bytes) >= $2))
+}

@@ -11,11 +11,6 @@ setup() {
 	load_on 1 2
 }
 
-# received HOST BYTES: at least.
-received() {
-	(($(counter "$1" rx_bytes) >= $2))
-}
-
 start_endless_rping() {
 	start_listener 1 rping -s -V
 	start_cm client 2 rping -c -a 10.0.0.1 -V

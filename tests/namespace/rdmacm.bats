@@ -146,7 +146,14 @@ calls_under() {
 	eventually has_printed server DEVICE_REMOVAL
 }
 
-@test "UCX, which finds an event channel, still makes a listener" {
+@test "UCX connects through librdmacm, and by TCP at an address that is not xroce's" {
 	run -0 verbs 1 ucx_info -e -u t -P inter -A 10.0.0.1
+	output_has 'cm rdmacm'
+	on 1 ip -batch - <<-EOF
+		link add spare up type veth peer name spare-peer
+		link set spare-peer up
+		address add 10.1.0.1/24 dev spare
+	EOF
+	run -0 verbs 1 ucx_info -e -u t -P inter -A 10.1.0.1
 	output_has 'cm tcp'
 }

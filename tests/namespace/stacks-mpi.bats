@@ -16,7 +16,7 @@ start_job() {
 	start job 1 env "NAMESPACE_PREFIX=$(namespace_of '')" "TMPDIR=$STAGE" remote-shell host1 \
 		mpirun --allow-run-as-root --host host1,host2,host3,host4 --bind-to none \
 		--mca plm_rsh_agent remote-shell --mca plm_rsh_no_tree_spawn 1 --mca rtc ^hwloc \
-		--mca mpi_yield_when_idle 1 -x UCX_TLS=ud,self xroce run collectives "$@"
+		--mca mpi_yield_when_idle 1 -x "UCX_TLS=${TRANSPORT:-ud},self" xroce run collectives "$@"
 }
 
 every_rank_finishes() {
@@ -29,12 +29,7 @@ every_rank_finishes() {
 	done
 }
 
-@test "MPI ping-pong, all-to-all and all-reduce give the right results" {
-	start_job 8
-	every_rank_finishes
-}
-
-@test "MPI gives the right results when 1% of the frames are lost" {
+lose_frames() {
 	on switch nft -f - <<-EOF
 		table bridge loss {
 			chain forward {
@@ -43,10 +38,30 @@ every_rank_finishes() {
 			}
 		}
 	EOF
+}
+
+lost_frames() {
+	[[ $(on switch nft list table bridge loss) == *'counter packets '[1-9]* ]]
+}
+
+@test "MPI ping-pong, collectives and one-sided calls give the right results" {
 	start_job 8
 	every_rank_finishes
-	run -0 on switch nft list table bridge loss
-	output_has 'counter packets [1-9]'
+}
+
+@test "MPI gives the right results when 1% of the frames are lost" {
+	lose_frames
+	start_job 8
+	every_rank_finishes
+	lost_frames
+}
+
+@test "so it does over rc_verbs, where xroce resends them" {
+	lose_frames
+	TRANSPORT=rc start_job 8
+	every_rank_finishes
+	lost_frames
+	listing_shows 1 stats 'any(.. | .retransmissions? | numbers; . > 0)'
 }
 
 lost_to_the_link() {

@@ -20,7 +20,7 @@ carried() {
 
 # ucx_pair CLIENT-HOST TEST SIZE ITERATIONS: with the server on host 1.
 ucx_pair() {
-	local perftest=(env "UCX_TLS=ud,self" ucx_perftest -t "$2" -s "$3" -n "$4" -w 2)
+	local perftest=(env "UCX_TLS=${TRANSPORT:-ud},self" ucx_perftest -t "$2" -s "$3" -n "$4" -w 2)
 
 	start_verbs server 1 "${perftest[@]}"
 	eventually is_listening 1 "$UCX_PORT"
@@ -77,6 +77,14 @@ fabric_pair() {
 	carried 1 rx_bytes $((10 << 20))
 }
 
+@test "UCX puts, gets and sends over rc_verbs" {
+	TRANSPORT=rc ucx_pair 2 ucp_put_bw 1048576 10
+	TRANSPORT=rc ucx_pair 2 tag_bw 1048576 10
+	carried 1 rx_bytes $((20 << 20))
+	TRANSPORT=rc ucx_pair 2 ucp_get 1048576 10
+	carried 2 rx_bytes $((10 << 20))
+}
+
 @test "UCX on one host goes through the loopback" {
 	ucx_pair 1 tag_bw 1048576 10
 	carried 1 loopback_bytes $((10 << 20))
@@ -97,16 +105,22 @@ fabric_pair() {
 	carried 1 loopback_bytes $((100 << 16))
 }
 
-@test "pyverbs' own UD, AH and GID tests pass, but for seven that skip" {
+@test "libfabric's message endpoint and ofi_rxm work on the wire" {
+	fabric_pair 2 -p verbs -e msg -S 65536
+	fabric_pair 2 -p 'verbs;ofi_rxm' -e rdm -S 524288
+	carried 1 rx_bytes $((50 * (65536 + 524288)))
+}
+
+@test "pyverbs' own suite passes or skips, but for one test that shares a context" {
 	local suite=/usr/share/doc/rdma-core/tests
 
 	[[ -d $suite ]] || skip "dpkg is set to leave out $suite"
 	cp -r "$suite" tests
 	gunzip tests/*.gz
-	run -0 verbs 1 /usr/bin/python3 -B tests/run_tests.py --dev xroce0 --gid 1 -v \
-		-k _ud_ -k '*_ud' -k test_addr -k test_query_gid -k multicast -k async_udp
-	output_has '^Ran 27 tests' '^OK \(skipped=7\)' 'test_odp_ud_traffic.* skipped' \
-		'test_mem_align_ud_traffic.* skipped' 'test_ud_modify_lag_port.* skipped'
+	run -1 verbs 1 /usr/bin/python3 -B tests/run_tests.py --dev xroce0 --gid 1 -v
+	output_has '^Ran 273 tests' '^FAILED \(errors=1, skipped=' '^ERROR: test_imported_rc_ex_rdma_write'
+	[[ $output =~ skipped=([0-9]+) ]]
+	((BASH_REMATCH[1] <= 193))
 	carried 1 loopback_messages 50
 }
 

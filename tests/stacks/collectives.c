@@ -65,6 +65,31 @@ static void all_reduce(int round, int words)
 	}
 }
 
+/* Each rank puts words in the next one's window, adds to them, and gets them back. */
+static void one_sided(int round, int words)
+{
+	const int next = (rank + 1) % ranks, last = (rank + ranks - 1) % ranks;
+	unsigned int *memory;
+	MPI_Win window;
+
+	MPI_Win_allocate(words * (MPI_Aint)sizeof(*memory), sizeof(*memory), MPI_INFO_NULL,
+			 MPI_COMM_WORLD, &memory, &window);
+	for (int i = 0; i < words; i++)
+		out[i] = word(round, rank, next, i);
+	MPI_Win_fence(0, window);
+	MPI_Put(out, words, MPI_UNSIGNED, next, 0, words, MPI_UNSIGNED, window);
+	MPI_Win_fence(0, window);
+	MPI_Accumulate(out, words, MPI_UNSIGNED, next, 0, words, MPI_UNSIGNED, MPI_SUM, window);
+	MPI_Win_fence(0, window);
+	MPI_Get(in, words, MPI_UNSIGNED, next, 0, words, MPI_UNSIGNED, window);
+	MPI_Win_fence(0, window);
+	for (int i = 0; i < words; i++) {
+		expect("put and accumulate", round, memory[i], 2 * word(round, last, rank, i));
+		expect("get", round, in[i], 2 * out[i]);
+	}
+	MPI_Win_free(&window);
+}
+
 /* Rank 0 looks, so that all stop together. */
 static int should_stop(const char *file)
 {
@@ -94,6 +119,7 @@ int main(int argc, char **argv)
 			all_to_all(round, words);
 			all_reduce(round, words);
 		}
+		one_sided(round, MAX_WORDS);
 		printf("rank %d checked %d rounds\n", rank, round);
 		fflush(stdout);
 	} while (!should_stop(argv[2]));
