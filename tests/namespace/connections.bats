@@ -57,7 +57,7 @@ load ../lib/exchange
 	eventually is_listening 2
 	start_verbs client 1 exchange -n 5 10.0.0.2
 	eventually counter_exceeds 1 rnr_waits 10
-	counter_exceeds 2 rnr_naks_sent 10
+	eventually counter_exceeds 2 rnr_naks_sent 10
 	cue server
 	finish client
 	finish server
@@ -69,10 +69,14 @@ load ../lib/exchange
 	on 2 xroce load eth0 --trains off
 	in_transit 'numgen random mod 100 < 3 drop'
 
-	start_exchange 2 -s 200000 -t 16
+	start_exchange 2 -s 200000
 	ends_have retransmissions naks_sent naks_received out_of_sequence
 	exchange_goes_on
 	finish_exchange
+}
+
+has_dropped_several() {
+	[[ $(on switch nft list ruleset) =~ packets\ ([0-9]+) ]] && ((BASH_REMATCH[1] > 4))
 }
 
 @test "RC outlasts a blackout, and gives up on one that does not end" {
@@ -81,7 +85,7 @@ load ../lib/exchange
 
 	start_exchange 2 -t 20
 	in_transit 'counter drop'
-	eventually either_end_has probes
+	eventually has_dropped_several
 	in_transit accept
 	exchange_goes_on
 	finish_exchange

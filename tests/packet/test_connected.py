@@ -24,6 +24,7 @@ LENGTHS = (0, 61, MTU, 2 * MTU + 1, 20 * MTU + 258)
 MESSAGES = {0: WRITE, 1: WRITE_IMMEDIATE, 2: SEND, 3: SEND_IMMEDIATE}
 WR_READ, WR_COMPARE_SWAP, WR_FETCH_ADD = 4, 5, 6
 REMOTE_ACCESS_ERROR = 10
+RNR_TIMER = 20
 
 
 @pytest.fixture(scope="module", params=["native", "generic", "tc"])
@@ -188,7 +189,7 @@ def test_a_gap_draws_one_nak_and_a_missing_receive_another_kind(end):
     end.give(*packets[1:])
     end.expect(Packet(ACK, 0, aeth(0, NAK_SEQUENCE)))
     end.give(packets[0])
-    end.expect(Packet(ACK, 0, aeth(0, RNR | 13)))
+    end.expect(Packet(ACK, 0, aeth(0, RNR | RNR_TIMER)))
     end.post_receive()
     end.give(*packets)
     end.expect(Packet(ACK, 2, aeth(1)))

@@ -4,7 +4,7 @@
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
 #define READ_DEPTH 16
 #define MOST_RETRIES 7
-#define RNR_TIMER_1_MS 13
+#define RNR_TIMER_10_MS 20
 
 static int free_memory(void *memory)
 {
@@ -70,7 +70,7 @@ void connection_start(const struct connection *connection, const struct peer_pat
 		.sq_psn = path->psn,
 		.max_rd_atomic = READ_DEPTH,
 		.max_dest_rd_atomic = READ_DEPTH,
-		.min_rnr_timer = RNR_TIMER_1_MS,
+		.min_rnr_timer = RNR_TIMER_10_MS,
 		.timeout = path->timeout,
 		.retry_cnt = MOST_RETRIES,
 		.rnr_retry = MOST_RETRIES,
