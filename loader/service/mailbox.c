@@ -45,6 +45,15 @@ static int ask_kernel(int fd, __u32 command, const void *in, __u16 in_size, __u1
 	return write(fd, &message, sizeof(message.header) + in_size) < 0 ? -errno : 0;
 }
 
+static int keep_to_ipv6(int fd, __u32 id)
+{
+	const int only = true;
+	const struct rdma_ucm_set_option option = { (uintptr_t)&only, id, RDMA_OPTION_ID,
+						    RDMA_OPTION_ID_AFONLY, sizeof(only) };
+
+	return ask_kernel(fd, RDMA_USER_CM_CMD_SET_OPTION, &option, sizeof(option), 0);
+}
+
 /* XDP comes first, so a listener here would take the requests of one on an RDMA device. */
 static bool kernel_holds(const struct xr_binding *binding)
 {
@@ -63,8 +72,11 @@ static bool kernel_holds(const struct xr_binding *binding)
 	else if (!xr_gid_is_link_local(&binding->address))
 		address.gid = binding->address;
 	xr_ip_to_sockaddr(&address, &bind.addr);
-	error = ask_kernel(fd, RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create), sizeof(bind.id))
-			?: ask_kernel(fd, RDMA_USER_CM_CMD_BIND_IP, &bind, sizeof(bind), 0);
+	error = ask_kernel(fd, RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create),
+			   sizeof(bind.id));
+	if (!error && binding->families == 1 << XR_IPV6)
+		error = keep_to_ipv6(fd, bind.id);
+	error = error ?: ask_kernel(fd, RDMA_USER_CM_CMD_BIND_IP, &bind, sizeof(bind), 0);
 	close(fd);
 	return error == -EADDRINUSE || error == -EADDRNOTAVAIL;
 }

@@ -11,6 +11,9 @@
 #include "service/mad.h"
 #include "service/strays.h"
 
+/* After each, so that a flood from the network takes neither the lock nor a CPU for itself. */
+#define REST_US 200
+
 struct reader {
 	struct service *service;
 	struct ring_buffer *ring;
@@ -76,19 +79,28 @@ static int take_one(void *context, void *record, size_t size __attribute__((unus
 	return -EINTR;
 }
 
+/* XDP has passed the MAD on as well, and the kernel may have a listener. */
+static bool kernel_answers(struct service *service)
+{
+	union xr_gid default_gid;
+
+	pthread_mutex_lock(&service->lock);
+	default_gid = service->gids[0].gid;
+	pthread_mutex_unlock(&service->lock);
+	return rdma_device_has(&default_gid);
+}
+
 static void *serve(void *argument)
 {
 	struct reader *reader = argument;
 	struct service *service = reader->service;
 
-	for (;;) {
+	for (;; usleep(REST_US)) {
 		poll(&(struct pollfd){ service->state.fd[XR_MAP_strays], POLLIN, 0 }, 1, -1);
 		pthread_rwlock_rdlock(&service->in_progress);
-		if (ring_buffer__consume(reader->ring) == -EINTR) {
+		if (ring_buffer__consume(reader->ring) == -EINTR && !kernel_answers(service)) {
 			pthread_mutex_lock(&service->lock);
-			/* XDP has passed it on as well, and the kernel may have a listener. */
-			if (!rdma_device_has(&service->gids[0].gid))
-				answer(service, &reader->stray);
+			answer(service, &reader->stray);
 			pthread_mutex_unlock(&service->lock);
 		}
 		pthread_rwlock_unlock(&service->in_progress);
