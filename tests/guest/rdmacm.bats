@@ -169,3 +169,24 @@ start_kernel_rping() {
 	done
 	on 1 ip link delete tagged
 }
+
+find_disk() {
+	disk=$(find /sys/block/ -name 'sd*' -printf /dev/%f) && [[ -b $disk ]]
+}
+
+@test "the kernel's iSER initiator writes a disk of tgt's on xroce, and reads it back" {
+	local disk
+
+	[[ $XROCE_GUEST == 6.12 ]] || skip "one kernel's initiator is enough"
+	modinfo sd_mod >/dev/null || skip "the guest's cached kernel has no SCSI; delete that cache"
+	modprobe -a ib_iser sd_mod
+	start_iser_target 1
+
+	on 2 iscsistart -i "$INITIATOR" -t "$TARGET" -g 1 -a 10.0.0.1 -P iface.transport_name=iser
+	eventually find_disk
+	head -c 1M /dev/urandom >original
+	dd if=original of="$disk" bs=128k oflag=direct
+	dd if="$disk" bs=128k count=8 iflag=direct | cmp - original
+	cmp -n 1M original disk
+	echo 1 >"/sys/block/${disk##*/}/device/delete"
+}

@@ -43,3 +43,20 @@ rping_pair() {
 received() {
 	(($(counter "$1" rx_bytes) >= $2))
 }
+
+TARGET=iqn.2001-04.org.example:disk
+INITIATOR=iqn.2001-04.org.example:client
+
+# start_iser_target HOST: tgt as the job "server", with the file "disk" as LUN 1 of TARGET.
+start_iser_target() {
+	local admin=(on "$1" tgtadm --lld iser --tid 1)
+
+	export TGT_IPC_SOCKET=$STAGE/tgt
+	truncate -s 16M "$STAGE/disk"
+	XROCE_LOG=1 start server "$1" xroce run tgtd --foreground
+	eventually has_printed server 'listening on port 3260'
+	eventually "${admin[@]}" --mode target --op new --targetname "$TARGET"
+	"${admin[@]}" --mode logicalunit --op new --lun 1 --backing-store "$STAGE/disk"
+	"${admin[@]}" --mode target --op bind --initiator-address ALL
+	"${admin[@]}" --mode target --op bind --initiator-name "$INITIATOR"
+}

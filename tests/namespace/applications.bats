@@ -5,9 +5,6 @@
 load ../lib/test
 load ../lib/rdmacm
 
-TARGET=iqn.2001-04.org.example:disk
-INITIATOR=iqn.2001-04.org.example:client
-
 setup() {
 	begin_test
 	two_hosts
@@ -42,21 +39,8 @@ setup() {
 	done
 }
 
-target_admin() {
-	on 1 tgtadm --lld iser "$@"
-}
-
 @test "libiscsi writes a disk of tgt's over iSER, and reads it back" {
-	export TGT_IPC_SOCKET=$STAGE/tgt
-
-	truncate -s 16M disk
-	XROCE_LOG=1 start server 1 xroce run tgtd --foreground
-	eventually has_printed server 'listening on port 3260'
-	eventually target_admin --mode target --op new --tid 1 --targetname "$TARGET"
-	target_admin --mode logicalunit --op new --tid 1 --lun 1 --backing-store "$STAGE/disk"
-	target_admin --mode target --op bind --tid 1 --initiator-address ALL
-	target_admin --mode target --op bind --tid 1 --initiator-name "$INITIATOR"
-
+	start_iser_target 1
 	run -0 verbs 2 iscsi-readcapacity16 -i "$INITIATOR" "iser://10.0.0.1/$TARGET/1"
 	output_has '^Total size:16777216$'
 	run -0 verbs 2 iscsi-test-cu -i "$INITIATOR" --dataloss --fail --test SCSI.Write10.Simple,SCSI.Verify10.Simple "iser://10.0.0.1/$TARGET/1"
