@@ -73,7 +73,8 @@ perftest_pair() {
 @test "rstream checks its data, with sockets that block and that do not" {
 	local mode
 
-	for mode in b a; do
+	# Not -T a: rstream takes a hang-up for an error even if the last data came with it.
+	for mode in b n; do
 		start_listener 1 rstream -S 100000 -C 5 -I 2 -T v -T "$mode"
 		run -0 verbs 2 rstream -s 10.0.0.1 -S 100000 -C 5 -I 2 -T v -T "$mode"
 		output_has '^custom +97k'
