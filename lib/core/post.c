@@ -3,6 +3,9 @@
 #include "core/post.h"
 #include "core/progress.h"
 
+/* A connection with this many requests waits for ACKs that its program may be slow to poll for. */
+#define DEEP_QUEUE 64
+
 /* With ENOMEM, *ticket is for the QP's last packet that waits for the link, or 0. */
 XR_INLINE int try_post(struct qp *qp, struct ibv_send_wr **wr, uint32_t room, uint64_t *ticket)
 {
@@ -19,6 +22,8 @@ XR_INLINE int try_post(struct qp *qp, struct ibv_send_wr **wr, uint32_t room, ui
 	/* Regions are not pinned, so no later call could be sure of the program's buffers. */
 	if (engine->lane.batch.borrows)
 		batch_return_payloads(&engine->lane.batch);
+	if (engine->connections && qp->sends_outstanding >= DEEP_QUEUE && qp_is_connected(qp))
+		engine->standby.poll_took |= engine_drain_burst(engine, NULL);
 	return error;
 }
 

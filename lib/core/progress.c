@@ -50,12 +50,13 @@ void engine_release_sends(struct engine *engine)
  */
 static void answer_peers(struct engine *engine, const struct cq *polled)
 {
-	const bool awaits_reply = polled && cq_count(polled) && engine->replies &&
-				  engine->standby.look_at && !engine->adopted;
+	const bool awaits_reply =
+		polled && engine->replies && engine->standby.look_at && !engine->adopted;
 
 	if (!give_turns(engine))
 		return;
 	engine->replies = false;
+	engine->empty_polls = 0;
 	if (!awaits_reply || !batch_owe_ack(&engine->lane.batch))
 		flush_released(engine);
 }

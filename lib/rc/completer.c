@@ -25,6 +25,7 @@ static void advance(struct endpoint *endpoint, uint64_t psn, uint64_t now)
 	requester->waiting_since = now;
 	requester->retries = requester->rnr_retries = requester->probes = 0;
 	requester->rnr_until = 0;
+	requester->met_rnr = false;
 	while (!requester_is_empty(requester) && work_end_psn(oldest_work(requester)) <= psn)
 		requester_complete(endpoint, IBV_WC_SUCCESS);
 	if (requester->next_psn < psn)
@@ -94,6 +95,7 @@ static void wait_for_receive(struct endpoint *endpoint, uint32_t timer, uint64_t
 	count_event(endpoint, XR_EVENT_rnr_waits, 1);
 	requester->retries = requester->probes = 0;
 	requester->rnr_until = now + rnr_delay(timer);
+	requester->met_rnr = true;
 	requester_rewind(requester);
 }
 

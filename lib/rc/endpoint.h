@@ -28,9 +28,10 @@ struct requester {
 	uint64_t rewound_psn; /* where it last went back to for a loss */
 	uint64_t waiting_since;
 	uint64_t rnr_until; /* 0 unless it waits for the peer to post a receive */
-	uint8_t retries; /* these three since the peer last made progress */
+	uint8_t retries; /* these four since the peer last made progress */
 	uint8_t rnr_retries;
 	uint8_t probes;
+	bool met_rnr; /* so one packet at a time finds out whether the peer is ready */
 	uint8_t probe_packets; /* still to send */
 	struct congestion congestion;
 };

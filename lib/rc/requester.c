@@ -318,7 +318,8 @@ bool requester_next(struct endpoint *endpoint, struct allowance allowance, uint6
 		    struct outgoing *out)
 {
 	struct requester *requester = &endpoint->requester;
-	const uint32_t window = XR_MIN(allowance.window, requester->congestion.window);
+	const uint32_t window =
+		requester->met_rnr ? 1 : XR_MIN(allowance.window, requester->congestion.window);
 	struct work *work = work_at(&requester->queue, requester->next);
 	uint64_t end;
 

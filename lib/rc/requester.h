@@ -45,6 +45,12 @@ XR_INLINE struct work *oldest_work(const struct requester *requester)
 	return work_at(&requester->queue, requester->queue.tail);
 }
 
+/* Otherwise requester_next() makes no use of it: its timers are running. */
+XR_INLINE bool requester_needs_time(const struct requester *requester)
+{
+	return requester->next_psn == requester->acked_psn || !requester->congestion.timed_psn;
+}
+
 /* All the work that it has begun is complete. */
 XR_INLINE bool requester_is_drained(const struct requester *requester)
 {

@@ -187,7 +187,10 @@ int connected_post_send(struct qp *qp, struct ibv_send_wr **wr, uint32_t *posted
 		requester_drop(endpoint, true);
 		return error;
 	}
-	*posted += transmit(qp, now_ns());
+	*posted += transmit(qp, requester_needs_time(&endpoint->requester) ||
+						qp->path->picoseconds_per_byte
+					? now_ns()
+					: 0);
 	/* Its ACKs make any QP look like one that streams. */
 	if (was_idle && is_reliable(endpoint))
 		batch_flush(&qp->engine->lane.batch);

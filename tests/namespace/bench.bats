@@ -139,7 +139,7 @@ interrupt() {
 }
 
 @test "bench: UCX streams over xroce and over TCP" {
-	drive ucx-bandwidth --seconds 0.001
+	drive ucx-bandwidth --seconds 0.001 --peers xroce,tcp
 	report_shows '.rows[0].peers | keys == ["tcp", "xroce"] and all(.median.bandwidth > 0)'
 	output_has 'xroce / tcp +[0-9.]+x'
 }

@@ -114,8 +114,10 @@ def sender_alone(size: int) -> Row:
 
 
 def loopback_stream(size: int, factor: Optional[float] = None) -> Row:
+    """As with UCX's own queue, the receive buffers stay in the cache."""
+    depth = min(2048, MEGABYTE // size)
     peers = {"xroce": partial(exchange, wiring=replace(XROCE, mtu=mtu_for(size)),
-                              transport="verbs", size=size, loopback=True),
+                              transport="verbs", size=size, depth=depth, loopback=True),
              "ucx-shm": partial(measure.ucx_shared_memory, size=size)}
     return Row(f"loopback-{size}", f"loopback, {size} B, chains of 32", "rate", peers,
                [times(factor, "ucx-shm")], point=("loopback", size), rivals=["ucx-shm"])
@@ -171,17 +173,19 @@ def object_costs(kind: str, title: str) -> Row:
 def stack_rows(name: str, title: str, stack: Callable[..., Sample]) -> list[Row]:
     def peers(traffic: Traffic) -> dict[str, Measure]:
         mtu = mtu_for(traffic.size)
-        return {peer: partial(stack, wiring=replace(wiring, mtu=mtu), traffic=traffic)
-                for peer, wiring in (("xroce", XROCE), ("tcp", PLAIN))}
+        return {peer: partial(stack, wiring=replace(wiring, mtu=mtu), traffic=kind)
+                for peer, wiring, kind in (("xroce", XROCE, traffic),
+                                           ("xroce-ud", XROCE, replace(traffic, transport="ud")),
+                                           ("tcp", PLAIN, traffic))}
 
     return [
-        Row(f"{name}-rate", f"{title}, veth, 8 B stream", "rate",
-            peers(Traffic(8, nominal_rate=500_000)), [times(2, "tcp")], rivals=["tcp"]),
-        Row(f"{name}-latency", f"{title}, veth, 8 B ping-pong, half a round trip", "p50_ns",
+        Row(f"{name}-rate", f"{title}, 8 B stream", "rate",
+            peers(Traffic(8, nominal_rate=500_000)), [times(5, "tcp")], rivals=["tcp"]),
+        Row(f"{name}-latency", f"{title}, 8 B ping-pong, half a round trip", "p50_ns",
             peers(Traffic(8, nominal_rate=100_000, pingpong=True)), [Target(["tcp"], at_most=1)],
             rivals=["tcp"]),
-        Row(f"{name}-bandwidth", f"{title}, veth, 1 MB stream, MTU {LARGE_MTU}, TCP with TSO",
-            "bandwidth", peers(Traffic(1 << 20, nominal_rate=2000)), [times(None, "tcp")],
+        Row(f"{name}-bandwidth", f"{title}, 1 MB stream",
+            "bandwidth", peers(Traffic(1 << 20, nominal_rate=2000)), [times(1, "tcp")],
             rivals=["tcp"]),
     ]
 
@@ -251,8 +255,8 @@ ROWS = [
     two_senders(),
     last_post(),
     *rc_rows(),
-    *stack_rows("ucx", "UCX tag messages", stacks.ucx),
-    *stack_rows("mpi", "Open MPI", stacks.mpi),
+    *stack_rows("ucx", "UCX over RC", stacks.ucx),
+    *stack_rows("mpi", "Open MPI over RC", stacks.mpi),
     *foreign_traffic(),
     Row("idle", "idle", "wakeups_per_s", partial(measure.idle, wiring=XROCE),
         [Target(subject=name, at_most=0) for name in ("service", "program")], once=True),

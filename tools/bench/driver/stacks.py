@@ -14,9 +14,8 @@ REMOTE_SHELL = ROOT / "tests/stacks/remote-shell"
 TIMED_SHARE = 0.4
 
 # Each names its one transport, so that a stack fails rather than measures another.
-UCX_OVER_XROCE = ("env", "UCX_TLS=ud,self", "UCX_NET_DEVICES=xroce0:1", *UNDER_XROCE)
 UCX_OVER_TCP = ("env", "UCX_TLS=tcp,self", f"UCX_NET_DEVICES={NIC}")
-MPI_OVER_XROCE = ("env", "OMPI_MCA_pml=ucx", "OMPI_MCA_btl=self", *UCX_OVER_XROCE)
+MPI_OVER_UCX = ("env", "OMPI_MCA_pml=ucx", "OMPI_MCA_btl=self")
 MPI_OVER_TCP = ("env", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp,self",
                 f"OMPI_MCA_btl_tcp_if_include={NIC}")
 
@@ -27,6 +26,10 @@ class Traffic:
     # ucx_perftest runs for a count and not for a time; this turns the one into the other.
     nominal_rate: int
     pingpong: bool = False
+    transport: str = "rc"
+
+    def ucx_over_xroce(self) -> Command:
+        return "env", f"UCX_TLS={self.transport},self", "UCX_NET_DEVICES=xroce0:1", *UNDER_XROCE
 
     def sample(self, rate: float, one_way_ns: float) -> Sample:
         if self.pingpong:
@@ -37,7 +40,7 @@ class Traffic:
 def ucx(lab: Lab, wiring: Wiring, traffic: Traffic) -> Sample:
     count = max(1, int(lab.seconds * TIMED_SHARE * traffic.nominal_rate))
     return traffic.sample(*ucx_perftest(
-        lab, lab.link(wiring), UCX_OVER_XROCE if wiring.xroce_sends else UCX_OVER_TCP,
+        lab, lab.link(wiring), traffic.ucx_over_xroce() if wiring.xroce_sends else UCX_OVER_TCP,
         "-t", "tag_lat" if traffic.pingpong else "tag_bw", "-s", traffic.size,
         "-n", count, "-w", 1 + count // 10))
 
@@ -66,8 +69,9 @@ def mpi(lab: Lab, wiring: Wiring, traffic: Traffic) -> Sample:
     if not MPI_PROGRAM.exists():
         raise Failure(f"{MPI_PROGRAM} is not built; run `make bench`")
     output = mpi_job(lab, wiring, (
-        *(MPI_OVER_XROCE if wiring.xroce_sends else MPI_OVER_TCP), MPI_PROGRAM,
-        "pingpong" if traffic.pingpong else "stream", traffic.size, lab.seconds * TIMED_SHARE))
+        *((*MPI_OVER_UCX, *traffic.ucx_over_xroce()) if wiring.xroce_sends else MPI_OVER_TCP),
+        MPI_PROGRAM, "pingpong" if traffic.pingpong else "stream", traffic.size,
+        lab.seconds * TIMED_SHARE))
     # UCX logs to standard output too.
     result = json.loads(next(line for line in output.splitlines() if line.startswith("{")))
     return traffic.sample(result["messages"] / result["seconds"],
