@@ -9,7 +9,8 @@ $(BUILD)/tests/unit/parse_test: $(call objects,loader/cli/parse.c loader/report/
 
 SEEDED_CONNECTION_TESTS := rc_model_test uc_model_test rc_fuzz_test
 $(addprefix $(BUILD)/tests/unit/,$(SEEDED_CONNECTION_TESTS) rc_recovery_test): $(call objects, \
-	$(wildcard tests/unit/simulation/*.c) lib/core/regions.c lib/core/scatter.c lib/os/guard.c \
+	$(wildcard tests/unit/simulation/*.c) lib/core/regions.c lib/core/scatter.c \
+	lib/os/guard.c lib/os/random.c \
 	$(patsubst %,lib/rc/%.c,completer congestion replies requester responder))
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.o
