@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // One of two ranks of a checked allreduce over Gloo's ibverbs transport: allreduce RANK FOLDER
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -34,5 +35,6 @@ int main(int argc, char **argv)
 		if (data[i] != 3 * i)
 			return 1;
 	std::printf("rank %d checked %d words\n", rank, words);
-	return 0;
+	// Gloo does not wait for all its sends, and its destructors abort if one is pending.
+	std::exit(0);
 }
