@@ -109,7 +109,7 @@ XR_INLINE void report_stray(const struct mad_arrival *arrival, __u16 vlan)
 	stray->receiver_id = attribute == XR_CM_REQUEST ? 0 : arrival->mad.receiver_id;
 	stray->attribute = attribute;
 	stray->vlan = vlan;
-	stray->reserved = 0;
+	stray->arrived_ms = bpf_ktime_get_ns() / 1000000;
 	bpf_ringbuf_submit(stray, 0);
 }
 
@@ -131,7 +131,9 @@ static __noinline __attribute__((unused)) __u32 steer_mad(frame_t *frame, __u32 
 	if (xr_gid_is_ipv4(&destination->gid))
 		xr_gid_from_ipv4(&arrival->source, ipv4->saddr);
 	qpn = steer();
-	if (!qpn)
+	/* No answer is longer than what drew it. */
+	if (!qpn && frame_holds(frame, offset + xr_transport_length(XR_OPCODE_SEND) +
+					       sizeof(struct xr_mad) + XR_ICRC_LEN))
 		report_stray(arrival, destination->vlan);
 	return qpn;
 }

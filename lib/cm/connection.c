@@ -426,6 +426,9 @@ static void take_from_peer(struct id *id, const struct xr_mad *mad)
 	case XR_CM_REJECT:
 		if (id->state == ID_REPLY_SENT || id->state == ID_REPLY_RECEIVED)
 			take_rejection(id, &mad->reject);
+		/* From an acceptor that went before our confirmation came. */
+		else if (id->state == ID_CONNECTED || id->state == ID_DISCONNECTING)
+			finish_disconnecting(id, 0);
 		break;
 	case XR_CM_READY:
 		if (id->state == ID_REPLY_SENT)

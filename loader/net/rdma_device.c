@@ -20,15 +20,25 @@ static bool file_holds(const char *path, const union xr_gid *wanted)
 	return same;
 }
 
-bool rdma_device_has(const union xr_gid *default_gid)
+static bool any_file_holds(const char *pattern, const union xr_gid *wanted)
 {
 	bool found = false;
 	glob_t paths;
 
-	if (glob("/sys/class/infiniband/*/ports/*/gids/0", GLOB_NOSORT, NULL, &paths))
+	if (glob(pattern, GLOB_NOSORT, NULL, &paths))
 		return false;
 	for (size_t i = 0; !found && i < paths.gl_pathc; i++)
-		found = file_holds(paths.gl_pathv[i], default_gid);
+		found = file_holds(paths.gl_pathv[i], wanted);
 	globfree(&paths);
 	return found;
+}
+
+bool rdma_device_has(const union xr_gid *default_gid)
+{
+	return any_file_holds("/sys/class/infiniband/*/ports/*/gids/0", default_gid);
+}
+
+bool rdma_device_has_address(const union xr_gid *gid)
+{
+	return any_file_holds("/sys/class/infiniband/*/ports/*/gids/*", gid);
 }

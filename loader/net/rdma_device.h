@@ -9,4 +9,7 @@
  */
 bool rdma_device_has(const union xr_gid *default_gid);
 
+/* At any index, as a device on a macvlan above the NIC has. This reads every table whole. */
+bool rdma_device_has_address(const union xr_gid *gid);
+
 #endif

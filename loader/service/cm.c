@@ -174,6 +174,17 @@ static int seal_without_id(struct draft *draft)
 	return 0;
 }
 
+/* With this reason a peer finds the connection by the GUID and the sender's ID, and by no address.
+ */
+static void reject_as_timed_out(const struct service *service, struct xr_cm_reject *reject)
+{
+	const __be64 guid = service_guid(service);
+
+	reject->reason = htobe16(XR_REJECT_TIMEOUT);
+	reject->info_length = sizeof(guid) << 1;
+	memcpy(reject->info, &guid, sizeof(guid));
+}
+
 int cm_send(struct service *service, struct client *client, struct exchange *exchange)
 {
 	const struct xr_cm_message *message = &exchange->arguments.cm;
@@ -192,6 +203,9 @@ int cm_send(struct service *service, struct client *client, struct exchange *exc
 	error = (message->qpn ? seal_with_id : seal_without_id)(&draft);
 	if (error)
 		return error;
+	if (xr_mad_is(draft.mad, XR_CM_REJECT) &&
+	    draft.mad->reject.reason == htobe16(XR_REJECT_TIMEOUT))
+		reject_as_timed_out(service, &draft.mad->reject);
 	exchange->result.number = draft.mad->sender_id;
 	return mad_send(service, message->ah, draft.mad);
 }
@@ -200,7 +214,6 @@ int cm_send(struct service *service, struct client *client, struct exchange *exc
 static void say_farewell(struct service *service, __u32 context, const struct xr_cm_id *id)
 {
 	const struct xr_ah *path = mad_path(service, context, id->ah);
-	const __be64 guid = service_guid(service);
 	struct xr_mad mad = { .transaction = id->transaction,
 			      .attribute = htobe16(id->farewell),
 			      .sender_id = id->local_id };
@@ -211,11 +224,8 @@ static void say_farewell(struct service *service, __u32 context, const struct xr
 	if (id->farewell == XR_CM_DISCONNECT) {
 		mad.disconnected_qpn = htobe32(id->peer_qpn << 8);
 	} else {
-		/* With this reason the peer finds the request by our GUID and ID. */
-		mad.reject = (struct xr_cm_reject){ .subject = XR_ABOUT_OTHER,
-						    .info_length = sizeof(guid) << 1,
-						    .reason = htobe16(XR_REJECT_TIMEOUT) };
-		memcpy(mad.reject.info, &guid, sizeof(guid));
+		mad.reject.subject = XR_ABOUT_OTHER;
+		reject_as_timed_out(service, &mad.reject);
 	}
 	mad_send_at_once(service, id->ah, &mad);
 }

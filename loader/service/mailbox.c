@@ -45,9 +45,9 @@ static int ask_kernel(int fd, __u32 command, const void *in, __u16 in_size, __u1
 	return write(fd, &message, sizeof(message.header) + in_size) < 0 ? -errno : 0;
 }
 
-static int keep_to_ipv6(int fd, __u32 id)
+/* Left alone, it would be as net.ipv6.bindv6only says. */
+static int keep_to_ipv6(int fd, __u32 id, int only)
 {
-	const int only = true;
 	const struct rdma_ucm_set_option option = { (uintptr_t)&only, id, RDMA_OPTION_ID,
 						    RDMA_OPTION_ID_AFONLY, sizeof(only) };
 
@@ -66,7 +66,7 @@ static bool kernel_holds(const struct xr_binding *binding)
 	int fd = open("/dev/infiniband/rdma_cm", O_RDWR | O_CLOEXEC), error;
 
 	if (fd < 0)
-		return false;
+		return errno == EMFILE || errno == ENFILE || errno == ENOMEM;
 	if (binding->families == 1 << XR_IPV4)
 		xr_gid_from_ipv4(&address.gid, binding->address.word[3]);
 	else if (!xr_gid_is_link_local(&binding->address))
@@ -74,8 +74,8 @@ static bool kernel_holds(const struct xr_binding *binding)
 	xr_ip_to_sockaddr(&address, &bind.addr);
 	error = ask_kernel(fd, RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create),
 			   sizeof(bind.id));
-	if (!error && binding->families == 1 << XR_IPV6)
-		error = keep_to_ipv6(fd, bind.id);
+	if (!error && binding->families != 1 << XR_IPV4)
+		error = keep_to_ipv6(fd, bind.id, binding->families == 1 << XR_IPV6);
 	error = error ?: ask_kernel(fd, RDMA_USER_CM_CMD_BIND_IP, &bind, sizeof(bind), 0);
 	close(fd);
 	return error == -EADDRINUSE || error == -EADDRNOTAVAIL;
@@ -161,6 +161,7 @@ int mailbox_bind_udp(struct service *service, struct client *client, struct exch
 
 int mailbox_bind_tcp(struct service *service, struct client *client, struct exchange *exchange)
 {
+	service->state.contexts[client->context].control_version = XR_CONNECTED_CONTROL_VERSION;
 	return bind_in(XR_TCP, service, client, exchange);
 }
 

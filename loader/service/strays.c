@@ -13,6 +13,8 @@
 
 /* After each, so that a flood from the network takes neither the lock nor a CPU for itself. */
 #define REST_US 200
+/* Its sender will ask again by then. Else a burst from silent addresses would last for minutes. */
+#define STALE_MS (2 * XR_NEIGHBOUR_WAIT_MS)
 
 struct reader {
 	struct service *service;
@@ -79,15 +81,20 @@ static int take_one(void *context, void *record, size_t size __attribute__((unus
 	return -EINTR;
 }
 
+static bool is_stale(const struct xr_stray *stray)
+{
+	return (__u32)(clock_ns(CLOCK_MONOTONIC) / NS_PER_MS) - stray->arrived_ms > STALE_MS;
+}
+
 /* XDP has passed the MAD on as well, and the kernel may have a listener. */
-static bool kernel_answers(struct service *service)
+static bool kernel_answers(struct service *service, const struct xr_stray *stray)
 {
 	union xr_gid default_gid;
 
 	pthread_mutex_lock(&service->lock);
 	default_gid = service->gids[0].gid;
 	pthread_mutex_unlock(&service->lock);
-	return rdma_device_has(&default_gid);
+	return rdma_device_has(&default_gid) || rdma_device_has_address(&stray->destination);
 }
 
 static void *serve(void *argument)
@@ -98,7 +105,8 @@ static void *serve(void *argument)
 	for (;; usleep(REST_US)) {
 		poll(&(struct pollfd){ service->state.fd[XR_MAP_strays], POLLIN, 0 }, 1, -1);
 		pthread_rwlock_rdlock(&service->in_progress);
-		if (ring_buffer__consume(reader->ring) == -EINTR && !kernel_answers(service)) {
+		if (ring_buffer__consume(reader->ring) == -EINTR && !is_stale(&reader->stray) &&
+		    !kernel_answers(service, &reader->stray)) {
 			pthread_mutex_lock(&service->lock);
 			answer(service, &reader->stray);
 			pthread_mutex_unlock(&service->lock);

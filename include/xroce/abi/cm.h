@@ -75,7 +75,7 @@ struct xr_stray {
 	__be32 receiver_id;
 	__u16 attribute;
 	__u16 vlan;
-	__u32 reserved;
+	__u32 arrived_ms; /* on CLOCK_MONOTONIC */
 };
 
 XR_INLINE bool xr_binding_holds(const struct xr_binding *binding, enum xr_port_space space,

@@ -11,7 +11,7 @@
 #define XR_CONTROL_VERSION 1
 /* Only in a lane's entry of xr_contexts, so that a release without lanes refuses the port. */
 #define XR_LANE_CONTROL_VERSION 0x101
-/* Likewise, in that of a context that has had an RC or UC QP. */
+/* Likewise, in that of a context that has had an RC or UC QP, or a TCP port. */
 #define XR_CONNECTED_CONTROL_VERSION 0x102
 #define XR_DEVICE_PREFIX "xroce"
 #define XR_PORT_NUMBER 1
