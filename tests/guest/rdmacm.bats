@@ -177,7 +177,6 @@ find_disk() {
 @test "the kernel's iSER initiator writes a disk of tgt's on xroce, and reads it back" {
 	local disk
 
-	[[ $XROCE_GUEST == 6.12 ]] || skip "one kernel's initiator is enough"
 	modinfo sd_mod >/dev/null || skip "the guest's cached kernel has no SCSI; delete that cache"
 	modprobe -a ib_iser sd_mod
 	start_iser_target 1

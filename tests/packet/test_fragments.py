@@ -2,13 +2,14 @@
 """Multi-buffer frames whose headers lie partly in a fragment. No helper can empty the linear part
 altogether, as mlx5 does: the guest's fixture NIC does that."""
 import ctypes
+from contextlib import closing
 import os
 import struct
 
 import pytest
 
 import roce
-from lab import BUILD
+from lab import BUILD, Lab
 from roce import datagram, pattern
 
 HOST = 2
@@ -30,11 +31,16 @@ class TestRun(ctypes.Structure):
                 ("ctx_size_out", ctypes.c_uint32), ("retval", ctypes.c_uint32)]
 
 
+@pytest.fixture(scope="module", params=["native", "generic"])
+def lab(request):
+    """Only XDP has multi-buffer frames."""
+    with closing(Lab(HOST, request.param)) as lab:
+        yield lab
+
+
 @pytest.fixture(scope="module")
 def arrive(lab):
     """arrive(frame, bytes in the linear part) returns the verdict."""
-    if lab.mode == "tc":
-        pytest.skip("only XDP has multi-buffer frames")
     splitter = ctypes.c_void_p(
         libbpf.bpf_object__open(bytes(BUILD / "tests/packet/splitter.bpf.o")))
     assert libbpf.bpf_object__load(splitter) == 0
