@@ -22,7 +22,7 @@ XR_INLINE int try_post(struct qp *qp, struct ibv_send_wr **wr, uint32_t room, ui
 	/* Regions are not pinned, so no later call could be sure of the program's buffers. */
 	if (engine->lane.batch.borrows)
 		batch_return_payloads(&engine->lane.batch);
-	if (engine->connections && qp->sends_outstanding >= DEEP_QUEUE && qp_is_connected(qp))
+	if (qp->sends_outstanding >= DEEP_QUEUE && qp_is_connected(qp))
 		engine->standby.poll_took |= engine_drain_burst(engine, NULL);
 	return error;
 }

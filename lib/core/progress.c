@@ -73,7 +73,6 @@ XR_INLINE uint32_t drain_some(struct engine *engine, const struct cq *polled, ui
 		const uint32_t qpn = arrival.slot->qpn;
 		struct qp *qp = engine->qp_by_index[xr_qp_index(qpn)];
 
-		arrival.ring_is_crowded = engine->ring_is_crowded;
 		if (likely(qp && qp->ibv.qp_num == qpn))
 			qp->transport->receive(qp, &arrival, polled);
 		else

@@ -23,10 +23,7 @@ static uint64_t tend(struct engine *engine, bool timer_fired)
 	timer_clear(&engine->lane.timer);
 	if (batch->count || !engine->standby.look_at)
 		batch->streak = 0;
-	/* A deadline that outlived the last connection would keep the next from setting the timer.
-	 */
-	if (engine->connections || engine->first_deadline)
-		engine_expire(engine);
+	engine_expire(engine);
 	engine_release_sends(engine);
 	batch_flush(batch);
 	engine_fire_events(engine);

@@ -10,15 +10,15 @@
 
 #include "os/util.h"
 
-/* A CRC register run from zero; ISA-L inverts it on the way in and out. */
-XR_INLINE uint32_t payload_crc(const uint8_t *payload, uint32_t length)
-{
-	return ~crc32_gzip_refl(~0U, payload, length);
-}
-
+/* The bare CRC register; ISA-L inverts it on the way in and out. */
 XR_INLINE uint32_t continue_crc(uint32_t crc, const uint8_t *bytes, uint32_t length)
 {
 	return length ? ~crc32_gzip_refl(~crc, bytes, length) : crc;
+}
+
+XR_INLINE uint32_t payload_crc(const uint8_t *payload, uint32_t length)
+{
+	return continue_crc(0, payload, length);
 }
 
 /* Of a message with XR_HAS_CRC. Its first word is in the lines of its slot's first message. */

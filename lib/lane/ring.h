@@ -21,7 +21,6 @@ struct arrival {
 	const uint8_t *stored; /* the first one's lines */
 	uint32_t stride;
 	uint32_t count;
-	bool ring_is_crowded; /* for the reader to set */
 };
 
 /* The size that holds this many messages of the MTU, as far as the limit allows. */

@@ -65,7 +65,7 @@ void connected_receive(struct qp *qp, const struct arrival *arrival, const struc
 	const uint8_t *stored = arrival->stored;
 	struct xr_slot slot = *arrival->slot;
 	struct packet packet = { .may_be_bundle = !(slot.flags & XR_HAS_CRC),
-				 .congested = arrival->ring_is_crowded || was_marked(&slot) };
+				 .congested = engine->ring_is_crowded || was_marked(&slot) };
 	const uint64_t now = now_ns();
 
 	for (uint32_t left = arrival->count; left; left--, stored += arrival->stride) {

@@ -141,7 +141,7 @@ static bool write_reply(struct endpoint *endpoint, struct outgoing *out)
 {
 	struct responder *responder = &endpoint->responder;
 
-	while (responder->next_reply != responder->reply_count) {
+	while (responses_are_due(responder)) {
 		struct reply *reply = reply_at(responder, responder->next_reply);
 
 		if (reply->next_psn == reply->end_psn) {
