@@ -9,14 +9,19 @@
 #include "log.h"
 
 static bool detached;
+static const char *namespace;
 
 static void say(int priority, const char *format, va_list arguments)
 {
 	char line[1024];
 
 	vsnprintf(line, sizeof(line), format, arguments);
-	if (detached)
+	if (detached && namespace)
+		syslog(priority, "--netns %s: %s", namespace, line);
+	else if (detached)
 		syslog(priority, "%s", line);
+	else if (namespace)
+		fprintf(stderr, "xroce --netns %s: %s\n", namespace, line);
 	else
 		fprintf(stderr, "xroce: %s\n", line);
 }
@@ -27,6 +32,11 @@ void log_init(bool verbose)
 		return;
 	libbpf_set_print(NULL);
 	libxdp_set_print(NULL);
+}
+
+void log_set_namespace(const char *name)
+{
+	namespace = name;
 }
 
 void log_to_syslog(void)

@@ -9,6 +9,9 @@
 void log_init(bool verbose);
 void log_to_syslog(void);
 
+/* Lines then name the network namespace, since their remedies are for it. NULL for the caller's. */
+void log_set_namespace(const char *name);
+
 void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Prints one line, which names the cause and the remedy, and returns error. */

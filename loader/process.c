@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,6 +21,23 @@ void process_command(pid_t pid, char command[PROCESS_COMMAND_SIZE])
 		close(fd);
 	}
 	command[length > 0 ? length - 1 : 0] = '\0';
+}
+
+pid_t process_parent(pid_t pid)
+{
+	char path[32], line[128];
+	pid_t parent = 0;
+	FILE *status;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	status = fopen(path, "re");
+	if (!status)
+		return 0;
+	while (!parent && fgets(line, sizeof(line), status))
+		if (!strncmp(line, "PPid:", strlen("PPid:")))
+			parent = (pid_t)strtol(line + strlen("PPid:"), NULL, 10);
+	fclose(status);
+	return parent;
 }
 
 /* glibc wraps the pidfd calls only from 2.36. */

@@ -10,6 +10,9 @@
 /* Empty if it cannot be read. */
 void process_command(pid_t pid, char command[PROCESS_COMMAND_SIZE]);
 
+/* 0 if it cannot be read. */
+pid_t process_parent(pid_t pid);
+
 /* A pidfd, or -1 also if the command does not begin so: the id may have been reused. */
 int process_open(pid_t pid, const char *prefix);
 int process_signal(int process, int signal);

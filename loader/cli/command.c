@@ -5,13 +5,20 @@
 
 #include "cli/command.h"
 #include "log.h"
+#include "net/namespace.h"
 
 static const char *command_name;
+static const char *namespace;
 static bool verbose;
 
 void command_set_name(const char *name)
 {
 	command_name = name;
+}
+
+bool command_has_namespace(void)
+{
+	return namespace;
 }
 
 void usage_error(const char *format, ...)
@@ -40,19 +47,21 @@ int require_root(const char *what)
 
 static error_t parse_shared(int key, char *argument, struct argp_state *state)
 {
-	(void)argument;
-	if (key == 'v')
-		verbose = true;
-	else if (key == 'h')
-		argp_state_help(state, state->out_stream, ARGP_HELP_STD_HELP);
-	else
-		return ARGP_ERR_UNKNOWN;
+	if (key == 'n' && !*argument)
+		usage_error("--netns is empty, as a stopped container's is");
+	if (key == 'n')
+	namespace = argument;
+	else if (key == 'v') verbose = true;
+	else if (key == 'h') argp_state_help(state, state->out_stream, ARGP_HELP_STD_HELP);
+	else return ARGP_ERR_UNKNOWN;
 	return 0;
 }
 
 const struct argp shared_argp = {
 	.options =
 		(const struct argp_option[]){
+			{ "netns", 'n', "NAME|PID|PATH", 0,
+			  "Act in that network namespace, such as a container's", -1 },
 			{ "verbose", 'v', NULL, 0, "Show what libbpf and libxdp have to say", -1 },
 			{ NULL, 'h', NULL, 0, "The same as --help", -1 },
 			{ 0 },
@@ -68,4 +77,7 @@ void parse_command(const struct argp *argp, unsigned int flags, int argc, char *
 
 	argp_parse(&parent, argc, argv, flags, NULL, input);
 	log_init(verbose);
+	log_set_namespace(namespace);
+	if (namespace && namespace_enter(namespace))
+		exit(EXIT_FAILURE);
 }

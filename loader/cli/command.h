@@ -5,6 +5,7 @@
 #define XROCE_LOADER_COMMAND_H
 
 #include <argp.h>
+#include <stdbool.h>
 
 #define EXIT_USAGE 2
 
@@ -17,8 +18,13 @@ extern const struct argp shared_argp;
 /* Whose help a usage error points to; NULL for that of xroce itself. */
 void command_set_name(const char *name);
 
-/* Parses a command's arguments, with the options that all commands share; exits if they are bad. */
+/*
+ * Parses a command's arguments, with the options that all commands share, and enters the namespace
+ * of --netns. Exits if either fails.
+ */
 void parse_command(const struct argp *argp, unsigned int flags, int argc, char **argv, void *input);
+
+bool command_has_namespace(void);
 
 void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
 

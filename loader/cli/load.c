@@ -144,6 +144,7 @@ static const struct argp load_argp = {
 	       "Examples:\n"
 	       "  sudo xroce load eth0\n"
 	       "  sudo xroce load eth0 --group rdma --rate 10G --answer-pings\n"
+	       "  sudo xroce load eth0 --netns 4242\n"
 	       "  sudo xroce load --infiniband --lid 8 --lmc 2",
 };
 
@@ -175,6 +176,7 @@ int do_load(int argc, char **argv)
 
 	parse_command(&load_argp, 0, argc, argv, &request);
 	check_request(&request);
+	request.config.ends_with_namespace = command_has_namespace();
 	return require_root("loading a device") ?: port_load(&request);
 }
 

@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The kernel lists no interface's users across namespaces, so each namespace is visited. */
 #include <fcntl.h>
-#include <glob.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "net/dependants.h"
 #include "net/links.h"
+#include "net/namespace.h"
 
 #include <linux/net_namespace.h>
-
-#define HOME "/proc/thread-self/ns/net"
 
 struct search {
 	const struct link *nic;
@@ -69,77 +65,27 @@ static bool search_here(const struct search *search, bool at_home)
 	return found;
 }
 
-static bool search_in(const struct search *search, const char *path)
+static bool search_in(const char *path, void *argument)
 {
-	int namespace = open(path, O_RDONLY | O_CLOEXEC);
-	bool found = false;
+	const struct search *search = argument;
 
-	if (namespace < 0)
+	if (!search_here(search, false))
 		return false;
-	if (!setns(namespace, CLONE_NEWNET)) {
-		found = search_here(search, false);
-		if (setns(search->home, CLONE_NEWNET))
-			abort();
-	}
-	close(namespace);
-	if (found)
-		snprintf(search->found->enter, sizeof(search->found->enter), "nsenter --net=%s ",
-			 path);
-	return found;
-}
-
-/* Such a name would not be one word of a command. A process of the namespace may stand in. */
-static bool is_plain(const char *path)
-{
-	return !path[strspn(path,
-			    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-")];
-}
-
-/* Notes the namespace as visited. seen has room for one more. */
-static bool is_new(const char *path, ino_t *seen, size_t *count)
-{
-	struct stat namespace;
-
-	if (stat(path, &namespace))
-		return false;
-	for (size_t i = 0; i < *count; i++)
-		if (seen[i] == namespace.st_ino)
-			return false;
-	seen[(*count)++] = namespace.st_ino;
+	snprintf(search->found->enter, sizeof(search->found->enter), "nsenter --net=%s ", path);
 	return true;
-}
-
-static bool search_elsewhere(const struct search *search)
-{
-	bool found = false;
-	size_t count = 0;
-	glob_t paths;
-	ino_t *seen;
-
-	glob("/run/netns/*", 0, NULL, &paths);
-	glob("/proc/[0-9]*/ns/net", GLOB_APPEND, NULL, &paths);
-	seen = calloc(paths.gl_pathc + 1, sizeof(*seen));
-	if (seen && is_new(HOME, seen, &count))
-		for (size_t i = 0; !found && i < paths.gl_pathc; i++)
-			found = is_plain(paths.gl_pathv[i]) &&
-				is_new(paths.gl_pathv[i], seen, &count) &&
-				search_in(search, paths.gl_pathv[i]);
-	free(seen);
-	globfree(&paths);
-	return found;
 }
 
 bool dependant_find(const struct link *nic, dependant_test *test, void *argument,
 		    struct dependant *found)
 {
-	const struct search search = { nic, test, argument, found,
-				       open(HOME, O_RDONLY | O_CLOEXEC) };
+	struct search search = { nic, test, argument, found,
+				 open(OWN_NAMESPACE, O_RDONLY | O_CLOEXEC) };
 	bool exists;
 
 	*found = (struct dependant){};
 	if (search.home < 0)
 		return false;
-	exists = search_here(&search, true) || search_elsewhere(&search);
+	exists = search_here(&search, true) || namespaces_visit(search_in, &search);
 	close(search.home);
 	return exists;
 }

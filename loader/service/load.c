@@ -26,6 +26,7 @@
 #include "service/strays.h"
 #include "service/takeover.h"
 #include "service/trains.h"
+#include "service/vacancy.h"
 
 /* Most drivers restart the link when XDP comes or goes. */
 #define CARRIER_WAIT_MS 15000
@@ -279,7 +280,7 @@ enum predecessor {
 
 static int serve(struct service *service, int turn, enum predecessor predecessor, const char *verb)
 {
-	int old = -1, error = take_charge(service, predecessor == RUNNING_SERVICE, &old);
+	int old = -1, vacancy, error = take_charge(service, predecessor == RUNNING_SERVICE, &old);
 
 	if (error) {
 		service->state.port->header.unloaded = predecessor == NO_PORT;
@@ -307,9 +308,10 @@ static int serve(struct service *service, int turn, enum predecessor predecessor
 	daemon_announce_pid();
 	takeover_release(old);
 	strays_start(service);
+	vacancy = vacancy_watch(service);
 	close(turn);
 	daemon_ready();
-	return loop_run(service);
+	return loop_run(service, vacancy);
 }
 
 static const char *differing_option(const struct load_request *request,
@@ -382,6 +384,9 @@ static int load_again(struct service *service, int turn, const struct device *de
 	error = probe_service(device, &runs);
 	if (error)
 		return error;
+	if (!runs || request->foreground)
+		service->state.port->config.ends_with_namespace |=
+			request->config.ends_with_namespace;
 	if (!runs)
 		return serve(service, turn, DEAD_SERVICE, "adopted");
 	/* A supervisor wants the service as its own child. */

@@ -29,6 +29,7 @@ enum source {
 	QUERIER,
 	MODULE,
 	EXPORT,
+	VACANCY,
 	SOURCE_COUNT
 };
 
@@ -70,7 +71,7 @@ static int timeout_ms(const struct service *service, enum orphans orphans, __s64
 	return (int)(orphans == LIVE_ORPHANS ? XR_MIN(left, ORPHAN_CHECK_MS) : left);
 }
 
-int loop_run(struct service *service)
+int loop_run(struct service *service, int vacancy)
 {
 	struct pollfd sources[SOURCE_COUNT] = {
 		[LISTENER] = { service->listener, POLLIN, 0 },
@@ -78,6 +79,7 @@ int loop_run(struct service *service)
 		[QUERIER] = { service->mld, POLLIN, 0 },
 		[MODULE] = { descriptor_of(service->rdma.watch), POLLIN, 0 },
 		[EXPORT] = { -1, POLLIN, 0 },
+		[VACANCY] = { vacancy, POLLIN, 0 },
 	};
 	enum orphans orphans = LIVE_ORPHANS;
 
@@ -87,7 +89,7 @@ int loop_run(struct service *service)
 		__s64 tidy;
 		int timeout;
 
-		if (serve_sources(service, sources, deadline))
+		if (sources[VACANCY].revents || serve_sources(service, sources, deadline))
 			break;
 		if (orphans != NO_ORPHANS)
 			orphans = contexts_reap_orphan(service);
@@ -102,7 +104,8 @@ int loop_run(struct service *service)
 	}
 	service->state.port->header.unloaded = true;
 	hops_delete(service->netlink, service->state.port->header.device, 0);
-	notice("%s is gone, and " XR_DEVICE_PREFIX "%u with it", service->nic.name,
+	notice("%s is gone, and " XR_DEVICE_PREFIX "%u with it",
+	       sources[VACANCY].revents ? "the network namespace" : service->nic.name,
 	       service->state.port->header.device);
 	return 0;
 }

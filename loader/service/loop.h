@@ -5,7 +5,10 @@
 
 #include "service/service.h"
 
-/* Returns when the NIC is gone. Each program's next doorbell then goes unanswered. */
-int loop_run(struct service *service);
+/*
+ * Returns when the NIC is gone, or the descriptor of vacancy_watch() is readable. Each program's
+ * next doorbell then goes unanswered.
+ */
+int loop_run(struct service *service, int vacancy);
 
 #endif

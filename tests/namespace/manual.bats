@@ -88,5 +88,7 @@ completions() {
 	[[ $(completions ping --tr) == --train ]]
 	[[ $(completions doctor et) == eth0 ]]
 	[[ $(completions unload '') == 'xroce0 eth0' ]]
+	[[ $(completions --netns "$(namespace_of 2)" unload '') == '' ]]
+	[[ $(completions stats --netns "$(namespace_of 2)") == "$(namespace_of 2)" ]]
 	[[ $(completions run -- ibv_ud_p) == ibv_ud_pingpong* ]]
 }

@@ -41,11 +41,13 @@ run_its_remedy() {
 	on 1 xroce unload eth0
 }
 
-@test "a device above the NIC is found in a namespace that only its service keeps" {
+@test "a device above the NIC is found in a namespace that has no name" {
 	two_hosts
 	add_host container
 	macvlan_in container
 	on container xroce load upper --mode generic
+	start tenant container sh -c 'echo entered && exec sleep 600'
+	eventually has_printed tenant entered
 	ip netns delete "$(namespace_of container)"
 	unset 'hosts[-1]'
 

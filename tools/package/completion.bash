@@ -4,7 +4,8 @@
 # Commands and options are read from --help, so they are never out of date.
 
 _xroce_devices() {
-	"$1" status --json 2>/dev/null | sed -nE 's/^ *"(device|interface)": "([[:alnum:]._-]+)",$/\2/p'
+	"$1" status --netns "$netns" --json 2>/dev/null |
+		sed -nE 's/^ *"(device|interface)": "([[:alnum:]._-]+)",$/\2/p'
 }
 
 _xroce_interfaces() {
@@ -15,6 +16,7 @@ _xroce_interfaces() {
 _xroce_words() {
 	case $2:$3:$4 in
 	*:*:-*) "$1" ${2:+"$2"} --help | sed -nE 's/^ +(-., )?(--[a-z0-9-]+).*/\2/p' ;;
+	*:--netns:* | *:-n:*) ls /run/netns ;;
 	:* | help:*) "$1" --help | sed -nE '/^Commands:/,/^$/s/^  ([a-z]+) .*/\1/p' ;;
 	*:--mode:*) echo auto native tc generic ;;
 	*:--trains:*) echo auto on off ;;
@@ -31,12 +33,17 @@ _xroce_words() {
 _xroce() {
 	# shellcheck disable=SC2034 # split is set by _init_completion
 	local cur prev words cword split word choices command=
+	local netns=$$
 
 	_init_completion -s || return
 	for ((word = 1; word < cword; word++)); do
-		[[ ${words[word]} == -* ]] && continue
-		command=${words[word]}
-		break
+		case ${words[word]} in
+		-n | --netns) netns=${words[++word]} ;;
+		--netns=*) netns=${words[word]#*=} ;;
+		-*) ;;
+		*) command=${command:-${words[word]}} ;;
+		esac
+		[[ $command != run ]] || break
 	done
 	if [[ $command == run ]]; then
 		[[ ${words[word + 1]} == -- && $((word + 1)) -lt $cword ]] && ((word++))

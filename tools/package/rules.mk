@@ -3,7 +3,8 @@
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-MANUALS := $(addprefix $(BUILD)/man/,xroce.8 xroce-operations.7 xroce-security.7)
+MANUALS := $(addprefix $(BUILD)/man/,xroce.8 xroce-operations.7 xroce-containers.7 \
+	xroce-security.7)
 
 # The command looks for its library in ../lib/xroce, and xroce.pc gives that as the run path.
 VERBS_DIR := $(PREFIX)/lib/xroce
@@ -11,7 +12,7 @@ VERBS_DIR := $(PREFIX)/lib/xroce
 INSTALLED := $(UNITDIR)/xroce@.service $(VERBS_DIR)/libxroce-verbs.so \
 	$(addprefix $(PREFIX)/,bin/xroce bin/xroce-bench lib/pkgconfig/xroce.pc share/man/man8/xroce.8 \
 		share/man/man7/xroce-operations.7 share/man/man7/xroce-security.7 \
-		share/bash-completion/completions/xroce)
+		share/man/man7/xroce-containers.7 share/bash-completion/completions/xroce)
 
 .PHONY: man driver-table install uninstall deb
 
@@ -33,6 +34,9 @@ $(BUILD)/man/xroce.8: docs/commands.md
 
 $(BUILD)/man/xroce-operations.7: docs/operations.md
 	$(call manual,running xroce in production)
+
+$(BUILD)/man/xroce-containers.7: docs/containers.md
+	$(call manual,giving a container a device)
 
 $(BUILD)/man/xroce-security.7: docs/security.md
 	$(call manual,what a verbs program can and cannot do)

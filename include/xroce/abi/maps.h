@@ -83,7 +83,8 @@ struct xr_port_config {
 	bool answer_pings;
 	bool strict_vlans; /* an untagged frame is never for a VLAN's address */
 	__u8 trains; /* enum xr_trains */
-	__u8 reserved[8];
+	bool ends_with_namespace; /* once that has neither a mount nor a process */
+	__u8 reserved[7];
 };
 
 #define XR_RATE_OF_LINK (~0ULL)
