@@ -138,6 +138,13 @@ interrupt() {
 	report_shows '.rows[2].peers | .xroce.min > 0 and 4 * .slowest.min <= .xroce.min'
 }
 
+@test "bench: connections are opened beside TCP's, and a disk is read over iSER and iSCSI" {
+	drive connections iser-4k
+	report_shows '[.rows[].peers | keys] == [["tcp", "tenth", "xroce"], ["iscsi", "xroce"]]'
+	report_shows 'all(.rows[].peers[]; .min > 0)'
+	output_has 'conn/s' 'reads/s'
+}
+
 @test "bench: UCX streams over xroce and over TCP" {
 	drive ucx-bandwidth --seconds 0.001 --peers xroce,tcp
 	report_shows '.rows[0].peers | keys == ["tcp", "xroce"] and all(.median.bandwidth > 0)'

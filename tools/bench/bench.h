@@ -79,6 +79,10 @@ union ip_address with_port_of(const json_t *peer, union ip_address address);
 /* The server's address, or one of those that follow it. */
 union ip_address host_in_turn(const struct setup *setup, int turn);
 
+/* connections.c */
+void accept_connections(struct setup *setup);
+void open_connections(struct setup *setup, const char *host);
+
 /* control.c */
 int control_accept(struct setup *setup);
 int control_connect(struct setup *setup, const char *host, int type);
@@ -157,5 +161,6 @@ static inline void tally_message(struct tally *tally, const void *payload, int s
 
 /* Zeroed, page-aligned and already faulted in. */
 void *allocate(size_t count, size_t size);
+void allow_many_descriptors(void);
 
 #endif

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "session.h"
 
@@ -12,7 +13,7 @@
 const char *argp_program_version = "xroce-bench " XROCE_VERSION;
 
 static const char usage[] = "server\nclient ADDRESS\nsend ADDRESS\nxdp IFACE drop|pass\n"
-			    "sink IFACE\nobjects qp|ah|group|context";
+			    "sink IFACE\nobjects qp|ah|group|context\naccept\nconnect ADDRESS";
 
 static const char help[] =
 	"Measures datagram rate and latency, and prints JSON.\v"
@@ -24,7 +25,7 @@ static const char help[] =
 	"`send` streams with no server, `xdp` counts and drops RoCE frames or passes everything, "
 	"`sink` counts and drops them in tc, where a GSO packet arrives whole, "
 	"and `objects` times creation up to the device's limit. After each line of output, these "
-	"four wait for a line of input.";
+	"four wait for a line of input. `connect` times TCP connections to `accept`.";
 
 static const struct argp_option options[] = {
 	{ "transport", 't', "NAME", 0,
@@ -39,7 +40,7 @@ static const struct argp_option options[] = {
 	{ "hosts", 'H', "N", 0,
 	  "Destinations in turn: ADDRESS and the next ones, all the server's (1)", 0 },
 	{ "sizes", 'z', "N", 0, "Sizes in turn: --size, its half, its quarter and so on (1)", 0 },
-	{ "count", 'n', "N", 0, "Objects to make, if not the limit", 0 },
+	{ "count", 'n', "N", 0, "Objects to make (the limit), or connections (1000)", 0 },
 	{ "threads", 'j', "N", 0,
 	  "Threads of `send`, with a CPU and queues each, in one context (1)", 0 },
 	{ "port", 'p', "PORT", 0, "TCP port of the control connection (18600)", 0 },
@@ -66,6 +67,15 @@ void *allocate(size_t count, size_t size)
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 
 	return must_have(memory == MAP_FAILED ? NULL : memory, "allocate memory");
+}
+
+void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+
+	must(getrlimit(RLIMIT_NOFILE, &limit), "read the descriptor limit");
+	limit.rlim_cur = limit.rlim_max;
+	must(setrlimit(RLIMIT_NOFILE, &limit), "raise the descriptor limit");
 }
 
 static const struct transport *transport_named(const char *name)
@@ -157,6 +167,10 @@ int main(int argc, char **argv)
 		hold_sink(words[1]);
 	else if (is_command(words, "objects", 1))
 		measure_objects(&setup, words[1]);
+	else if (is_command(words, "accept", 0))
+		accept_connections(&setup);
+	else if (is_command(words, "connect", 1))
+		open_connections(&setup, words[1]);
 	else
 		errx(2, "expected `server` or `client ADDRESS`; see --help");
 	return 0;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Time to create verbs objects, with a pause at a tenth of the limit and at the limit. */
-#include <sys/resource.h>
-
 #include "ud.h"
 
 /* No field of ibv_query_device() holds this limit. */
@@ -69,15 +67,6 @@ static void make_in_steps(void (*make)(int serial), int limit)
 		spent += now_ns() - start;
 		report_and_wait(json_pack("{si sI}", "count", made, "ns", (json_int_t)spent));
 	}
-}
-
-static void allow_many_descriptors(void)
-{
-	struct rlimit limit;
-
-	must(getrlimit(RLIMIT_NOFILE, &limit), "read the descriptor limit");
-	limit.rlim_cur = limit.rlim_max;
-	must(setrlimit(RLIMIT_NOFILE, &limit), "raise the descriptor limit");
 }
 
 void measure_objects(const struct setup *setup, const char *kind)

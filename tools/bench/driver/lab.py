@@ -68,6 +68,12 @@ class Process:
             raise self.failure("gave no result")
         return json.loads(line)
 
+    def await_ready(self, listens: Callable[[], object]) -> None:
+        wait_until(lambda: self.child.poll() is not None or listens(),
+                   f"{shlex.join(self.words)} to listen")
+        if self.child.returncode is not None:
+            raise self.failure("ended before it listened")
+
     def proceed(self) -> None:
         with suppress(BrokenPipeError):
             self.child.stdin.write(b"\n")

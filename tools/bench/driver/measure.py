@@ -6,10 +6,11 @@ import re
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Iterable
+from statistics import median
+from typing import Any, Callable, Iterable
 
 from .lab import (BENCH, NIC, PATIENCE, ROOT, Command, Failure, Host, Lab, Link, Process,
-                  Wiring, run, wait_until)
+                  Wiring, run)
 
 Sample = dict[str, float]
 
@@ -88,10 +89,7 @@ def into_sink(lab: Lab, wiring: Wiring, transport: str, senders: int = 1,
 
 
 def await_listener(host: Host, server: Process, port: int) -> None:
-    wait_until(lambda: server.child.poll() is not None
-               or host.run("ss", "-Hltn", f"sport = {port}"), f"a listener on port {port}")
-    if server.child.returncode is not None:
-        raise server.failure("ended before it listened")
+    server.await_ready(lambda: host.run("ss", "-Hltn", f"sport = {port}"))
 
 
 def external_pair(lab: Lab, link: Link, port: int, server: Command, client: Command) -> str:
@@ -123,12 +121,19 @@ def ucx_shared_memory(lab: Lab, size: int) -> Sample:
     return {"rate": rate}
 
 
-def perftest_in_guest(_: Lab, work: str, size: int) -> dict[str, Sample]:
-    """Both devices' samples, because they must come from one boot."""
-    command = (ROOT / "tests/guest/run", "6.12", "tools/bench/perftest-in-guest", work, size)
+def in_guest(work: str, amount: int, figure: Callable[[str], float]) -> dict[str, float]:
+    """Both devices' medians, because they must come from one boot."""
+    figures: dict[str, list[float]] = {}
+    command = (ROOT / "tests/guest/run", "6.12", "tools/bench/in-guest", work, amount)
     with Process(command, patience=300) as guest:
-        return {name: {"rate": float(millions) * 1e6, "bandwidth": float(millions) * 1e6 * size}
-                for name, millions in map(str.split, guest.finish().splitlines())}
+        for name, output in map(json.loads, guest.finish().splitlines()):
+            figures.setdefault(name, []).append(figure(output))
+    return {name: median(runs) for name, runs in figures.items()}
+
+
+def perftest_in_guest(_: Lab, work: str, size: int) -> dict[str, Sample]:
+    return {name: {"rate": millions * 1e6, "bandwidth": millions * 1e6 * size}
+            for name, millions in in_guest(work, size, float).items()}
 
 
 def scheduler_totals(pids: Iterable[int]) -> tuple[int, int]:

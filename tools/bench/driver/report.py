@@ -7,6 +7,7 @@ from .results import LINK_GBITS, Result
 Table = list[Sequence[str]]
 Section = tuple[str, Sequence[str], Table]
 
+RATES = {"rate": "msg/s", "reads_per_s": "reads/s", "connections_per_s": "conn/s"}
 DETAILS = {"loss": "loss", "sender_cpu_ns": "sender CPU", "receiver_cpu_ns": "receiver CPU",
            "p50_ns": "p50", "p99_ns": "p99", "p999_ns": "p99.9", "cpu_ns_per_s": "CPU",
            "count": "count", "create_ns": "time", "bytes": "memory"}
@@ -19,8 +20,8 @@ def scaled(value: float, units: Sequence[str]) -> str:
 
 
 def quantity(metric: str, value: float) -> str:
-    if metric == "rate":
-        return scaled(value, ("msg/s", "k msg/s", "M msg/s"))
+    if unit := RATES.get(metric):
+        return scaled(value, (unit, f"k {unit}", f"M {unit}"))
     if metric == "bandwidth":
         return scaled(value, ("B/s", "kB/s", "MB/s", "GB/s"))
     if metric == "bytes":

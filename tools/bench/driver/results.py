@@ -8,6 +8,7 @@ from .rows import Row, Target
 
 Result = dict[str, Any]
 
+MORE_IS_BETTER = ("rate", "bandwidth", "reads_per_s", "connections_per_s")
 LINK_GBITS = (10, 25, 100)
 # RoCE v2 over IPv4, then the frame check sequence, preamble and gap.
 WIRE_OVERHEAD = 66 + 4 + 8 + 12
@@ -33,7 +34,7 @@ def judge(target: Target, row: Row, peers: Result) -> Optional[Result]:
     metric = target.metric or row.metric
     value, versus, spread = peers[target.subject]["median"][metric], None, None
     if target.others:
-        best = max if metric in ("rate", "bandwidth") else min
+        best = max if metric in MORE_IS_BETTER else min
         base, versus = best((peers[name]["median"][metric], name) for name in target.others)
         if base <= 0:
             return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Callable, Optional, Sequence
 
-from . import connected, foreign, measure, stacks
+from . import connected, connecting, foreign, measure, stacks, storage
 from .lab import RELEASE, Lab, Wiring
 from .measure import Sample, exchange, into_sink
 from .stacks import Traffic
@@ -234,6 +234,22 @@ def rc_rows() -> list[Row]:
     ]
 
 
+def connections() -> Row:
+    cmtime = partial(connecting.cmtime, wiring=XROCE)
+    return Row("connections", "1,000 connections to one listener", "connections_per_s",
+               {"xroce": partial(cmtime, count=1000), "tenth": partial(cmtime, count=100),
+                "tcp": partial(connecting.tcp, wiring=PLAIN, count=1000)},
+               [times(None, "tcp"), times(None, "tenth")], rivals=["tcp"])
+
+
+def disk_reads(kilobytes: int, metric: str) -> Row:
+    read = partial(storage.reads, size=kilobytes << 10)
+    return Row(f"iser-{kilobytes}k", f"a disk over iSER, reads of {kilobytes} KB", metric,
+               {"xroce": partial(read, wiring=LARGE),
+                "iscsi": partial(read, wiring=Wiring(mtu=LARGE_MTU))},
+               [times(None, "iscsi")], rivals=["iscsi"])
+
+
 ROWS = [
     small_veth_stream(),
     *(veth_stream(size, times(0.5, "udp-gso-gro"), times(1, "tcp"), times(None, "udp"))
@@ -255,6 +271,9 @@ ROWS = [
     two_senders(),
     last_post(),
     *rc_rows(),
+    connections(),
+    disk_reads(4, "reads_per_s"),
+    disk_reads(256, "bandwidth"),
     *stack_rows("ucx", "UCX over RC", stacks.ucx),
     *stack_rows("mpi", "Open MPI over RC", stacks.mpi),
     *foreign_traffic(),
@@ -271,6 +290,9 @@ ROWS = [
         once=True, rivals=["soft-roce"]),
     Row("guest-rc", "RC write of 1 MB, in a guest (emulated CPU)", "bandwidth",
         partial(measure.perftest_in_guest, work="writes", size=MEGABYTE), [times(3, "soft-roce")],
+        once=True, rivals=["soft-roce"]),
+    Row("guest-connections", "30 connections, in a guest (emulated CPU)", "connections_per_s",
+        partial(connecting.cmtime_in_guest, count=30), [times(None, "soft-roce")],
         once=True, rivals=["soft-roce"]),
 ]
 
