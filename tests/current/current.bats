@@ -3,13 +3,15 @@
 
 load ../lib/test
 load ../lib/exports
+load ../lib/mpi
 
 UCX_PORT=13337
 
 setup_file() {
 	local tests=$BATS_TEST_DIRNAME/..
 
-	command -v micromamba >/dev/null || return 0
+	# In CI, the lack of it is a failure.
+	[[ -n ${CI-} ]] || command -v micromamba >/dev/null || return 0
 	# Not in the checkout, which an unprivileged user may be unable to enter.
 	CURRENT=$(mktemp -d /tmp/xroce-current.XXXXXX)
 	export CURRENT
@@ -33,8 +35,17 @@ setup() {
 	begin_test
 	[[ -n ${CURRENT-} ]] || skip "micromamba is not on the PATH"
 	BIN=$CURRENT/env/bin
+}
+
+two_loaded_hosts() {
 	two_hosts
 	load_on 1 2
+}
+
+run_mpich() {
+	launch "$BIN/mpiexec" -hosts host1,host2,host3,host4 -n 4 -iface eth0 -launcher rsh \
+		-launcher-exec remote-shell -genv UCX_TLS rc,self xroce run "$BIN/collectives" 8
+	every_rank_finishes
 }
 
 @test "every call of the current rdma-core is ours, or need not be" {
@@ -42,10 +53,12 @@ setup() {
 }
 
 @test "the calls that it has gained work or are refused" {
+	two_loaded_hosts
 	verbs 1 "$BIN/calls"
 }
 
 @test "the current ibv_devinfo and ibv_ud_pingpong" {
+	two_loaded_hosts
 	run -0 verbs 1 "$BIN/ibv_devinfo" -v
 	output_has 'hca_id:\s+xroce0' 'GID\[ +1\]:\s+::ffff:10.0.0.1'
 	run_pair 2 1 10.0.0.2 "$BIN/ibv_ud_pingpong" -d xroce0 -g 1 -n 10 --chk -e
@@ -55,6 +68,7 @@ setup() {
 @test "the current ucx_perftest over ud_verbs" {
 	local perftest=(env "UCX_TLS=ud_verbs,self" "$BIN/ucx_perftest" -t tag_bw -s 65536 -n 50 -w 2)
 
+	two_loaded_hosts
 	start_verbs server 1 "${perftest[@]}"
 	eventually is_listening 1 "$UCX_PORT"
 	run -0 verbs 2 "${perftest[@]}" 10.0.0.1
@@ -63,17 +77,15 @@ setup() {
 	(($(counter 1 rx_bytes) >= 50 * 65536))
 }
 
-@test "MPICH gives the right results over rc_verbs, and xroce carries them" {
-	local host
+@test "MPICH gives the right results over rc_verbs on four hosts" {
+	four_mpi_hosts
+	run_mpich
+}
 
-	stage "$BATS_TEST_DIRNAME/../stacks/remote-shell"
-	# The hosts share memory, so UCX must be kept to the network.
-	start job 1 env "NAMESPACE_PREFIX=$(namespace_of '')" "TMPDIR=$STAGE" remote-shell host1 \
-		"$BIN/mpiexec" -hosts host1,host2 -n 2 -iface eth0 -launcher rsh -launcher-exec remote-shell \
-		-genv UCX_TLS rc,self xroce run "$BIN/collectives" 8
-	finish job
-	for host in 1 2; do
-		has_printed job "^rank $((host - 1)) checked [0-9]+ rounds"
-		(($(counter "$host" rx_bytes) > 100000))
-	done
+@test "so does MPICH when 1% of the frames are lost" {
+	four_mpi_hosts
+	lose_frames
+	run_mpich
+	lost_frames
+	xroce_resent
 }
