@@ -48,7 +48,7 @@ struct ibv_device *device_by_number(unsigned int number)
 	return &devices[number].ibv;
 }
 
-static int find_devices(struct ibv_device **list)
+static int find_devices(struct ibv_device **list, bool *explained)
 {
 	struct xr_port_info info = { 0 };
 	int count = 0;
@@ -57,6 +57,7 @@ static int find_devices(struct ibv_device **list)
 		struct ibv_device *device = device_by_number(number);
 		int error = device_query(number, &info);
 
+		*explained = *explained || error != ECONNREFUSED;
 		if (!error) {
 			devices[number].guid = info.guid;
 			list[count++] = device;
@@ -78,6 +79,7 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 	int real_count = 0, count;
 	struct ibv_device **real = REAL(ibv_get_device_list)(&real_count);
 	struct device_list *list;
+	bool explained = false;
 
 	list = calloc(1, sizeof(*list) + (XR_MAX_DEVICES + real_count + 1) * sizeof(*real));
 	if (!list) {
@@ -86,9 +88,12 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 		return fail_null(ENOMEM);
 	}
 	list->real = real;
-	count = find_devices(list->devices);
+	count = find_devices(list->devices, &explained);
 	for (int i = 0; i < real_count; i++)
 		list->devices[count++] = real[i];
+	if (!count && !explained)
+		warn_once("no device is loaded in this network namespace, or its service is down; "
+			  "run `sudo xroce load IFACE`");
 	if (num_devices)
 		*num_devices = count;
 	return list->devices;

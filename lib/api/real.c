@@ -1,32 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <dlfcn.h>
-
 #include "api/real.h"
-#include "os/log.h"
 
-static bool is_of_rdmacm(const char *name)
+static const struct library verbs = { "libibverbs.so.1", "libibverbs1" };
+static const struct library rdmacm = { "librdmacm.so.1", "librdmacm1" };
+
+/* Not strncmp(), for the reason that os/linker.c gives. */
+static bool begins_with(const char *name, const char *prefix)
 {
-	return !strncmp(name, "rdma_", strlen("rdma_"));
+	while (*prefix && *name == *prefix)
+		name++, prefix++;
+	return !*prefix;
 }
 
-/* By name, as RTLD_NEXT misses a libibverbs that came in with a plug-in or a Python module. */
+const struct library *real_library(const char *name)
+{
+	if (begins_with(name, "ibv_") || begins_with(name, "_ibv_"))
+		return &verbs;
+	return begins_with(name, "rdma_") ? &rdmacm : NULL;
+}
+
 void *optional_real_symbol(const char *name, void *_Atomic *cache)
 {
-	void *library;
-
-	if (*cache)
-		return *cache;
-	library = dlopen(is_of_rdmacm(name) ? "librdmacm.so.1" : "libibverbs.so.1", RTLD_LAZY);
-	*cache = library ? dlsym(library, name) : NULL;
-	return *cache;
-}
-
-void *real_symbol(const char *name, void *_Atomic *cache)
-{
-	void *symbol = optional_real_symbol(name, cache);
-
-	if (symbol)
-		return symbol;
-	warn("%s; install %s", dlerror(), is_of_rdmacm(name) ? "librdmacm1" : "libibverbs1");
-	abort();
+	return library_find(real_library(name) ?: &verbs, name, cache);
 }

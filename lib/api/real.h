@@ -3,19 +3,15 @@
 #ifndef XROCE_LIB_API_REAL_H
 #define XROCE_LIB_API_REAL_H
 
-#include "os/util.h"
+#include "os/library.h"
+
+/* The one that has functions of such a name, or NULL. */
+const struct library *real_library(const char *name);
 
 /* NULL if the library lacks it. */
 void *optional_real_symbol(const char *name, void *_Atomic *cache);
 
 /* Ends the process if the library lacks it: the program was linked against one that had it. */
-void *real_symbol(const char *name, void *_Atomic *cache);
-
-#define REAL(function)                                                                             \
-	({                                                                                         \
-		static void *_Atomic cache;                                                        \
-                                                                                                   \
-		(typeof(&(function)))real_symbol(#function, &cache);                               \
-	})
+#define REAL(function) FROM_LIBRARY(real_library(#function), function)
 
 #endif

@@ -8,6 +8,7 @@
 #include "core/process.h"
 #include "core/progress.h"
 #include "core/progress_thread.h"
+#include "lane/crc.h"
 #include "os/descriptor.h"
 #include "os/log.h"
 
@@ -24,7 +25,7 @@ static int start(struct context *context, unsigned int device)
 	context->monitor_alarm = alarm_open();
 	if (error || context->progress_epoll < 0 || context->monitor_alarm < 0)
 		return error ?: errno;
-	error = engine_open(context, device);
+	error = crc_load() ?: engine_open(context, device);
 	if (error)
 		return error;
 	context->control = &context->engines[0]->lane.connection;
@@ -65,6 +66,8 @@ struct context *context_open(const struct verbs_context *verbs, unsigned int dev
 	regions_init(&context->regions);
 	error = start(context, device);
 	if (error) {
+		if (error == EACCES)
+			warn_once("%s is restricted to a group; join it, or use sudo", name);
 		debug("opening %s: %s", name, strerror(error));
 		context_free(context);
 		return fail_null(error);

@@ -10,10 +10,17 @@
 
 #include "os/util.h"
 
+extern void *_Atomic isal_crc32;
+
+/* Before any of the rest. Says why it fails. */
+int crc_load(void);
+
 /* The bare CRC register; ISA-L inverts it on the way in and out. */
 XR_INLINE uint32_t continue_crc(uint32_t crc, const uint8_t *bytes, uint32_t length)
 {
-	return length ? ~crc32_gzip_refl(~crc, bytes, length) : crc;
+	typeof(&crc32_gzip_refl) run = atomic_load_explicit(&isal_crc32, memory_order_relaxed);
+
+	return length ? ~run(~crc, bytes, length) : crc;
 }
 
 XR_INLINE uint32_t payload_crc(const uint8_t *payload, uint32_t length)
@@ -35,9 +42,8 @@ XR_INLINE bool packet_is_intact(const struct xr_slot *slot, const uint8_t *first
 	memcpy(headers + sizeof(slot->grh), first, word);
 	memcpy(headers + sizeof(slot->grh) + word, stored + word, word);
 	xr_icrc_mask(start, slot->framing);
-	crc = crc32_gzip_refl(~XR_ICRC_SEED, start, network + masked);
-	return ~crc32_gzip_refl(crc, stored + masked, xr_slot_bytes(slot) - masked) ==
-	       XR_ICRC_RESIDUE;
+	crc = continue_crc(XR_ICRC_SEED, start, network + masked);
+	return continue_crc(crc, stored + masked, xr_slot_bytes(slot) - masked) == XR_ICRC_RESIDUE;
 }
 
 #endif

@@ -26,7 +26,7 @@ void warn(const char *format, ...)
 
 void debug(const char *format, ...)
 {
-	const char *setting = getenv("XROCE_LOG");
+	const char *setting = secure_getenv("XROCE_LOG");
 	va_list arguments;
 
 	if (!setting || !*setting)

@@ -91,12 +91,20 @@ CASE(counters_and_dma_handles_are_refused)
 	assert_refused(ibv_alloc_dmah(context, &(struct ibv_dmah_init_attr){ 0 }), EOPNOTSUPP);
 }
 
+/* By libc's own dlsym(), as the preloaded one would give xroce's function. */
+static void *real_function(const char *library, const char *name)
+{
+	typeof(&dlsym) look_up = dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
+
+	return look_up(dlopen(library, RTLD_LAZY), name);
+}
+
 /* The real library's own stand in for calls that xroce has never heard of. */
 CASE(a_call_that_goes_round_xroce_fails_cleanly)
 {
-	void *real = dlopen("libibverbs.so.1", RTLD_LAZY);
-	typeof(&ibv_query_port_speed) query = dlsym(real, "ibv_query_port_speed");
-	typeof(&ibv_alloc_dmah) allocate = dlsym(real, "ibv_alloc_dmah");
+	typeof(&ibv_query_port_speed) query =
+		real_function("libibverbs.so.1", "ibv_query_port_speed");
+	typeof(&ibv_alloc_dmah) allocate = real_function("libibverbs.so.1", "ibv_alloc_dmah");
 
 	assert_ptr_not_equal(query, ibv_query_port_speed);
 	assert_int_equal(query(context, PORT, &(uint64_t){ 0 }), EOPNOTSUPP);
@@ -106,8 +114,7 @@ CASE(a_call_that_goes_round_xroce_fails_cleanly)
 CASE(a_program_can_write_its_own_event)
 {
 	struct rdma_event_channel *channel = rdma_create_event_channel();
-	typeof(&rdma_write_cm_event) real =
-		dlsym(dlopen("librdmacm.so.1", RTLD_LAZY), "rdma_write_cm_event");
+	typeof(&rdma_write_cm_event) real = real_function("librdmacm.so.1", "rdma_write_cm_event");
 	struct rdma_cm_event *event;
 	struct rdma_cm_id *id;
 

@@ -13,6 +13,10 @@ load ../lib/exports
 	((newest > 2 && newest <= 34))
 }
 
+@test "the library brings nothing but libc into a process" {
+	[[ $(objdump -p libxroce-verbs.so | awk '$1 == "NEEDED" && $2 !~ /^ld-/ { print $2 }') == libc.so.6 ]]
+}
+
 @test "a program that leaves out the GRH is told that RoCE needs one" {
 	two_hosts
 	load_on 1

@@ -11,3 +11,16 @@ $(BUILD)/tests/namespace/tcx: $(call objects,tests/namespace/tcx.c)
 	$(COMPILE) $(LDFLAGS) -o $@ $^ -lbpf
 
 test-programs fault-programs guest-programs: $(BUILD)/tests/namespace/tcx
+
+FINDERS := $(addprefix $(BUILD)/tests/namespace/,opener overrun-gcc overrun-clang)
+
+$(BUILD)/tests/namespace/opener: $(call objects,tests/namespace/opener.c)
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o $@ $^
+
+# GCC's runtime is a shared library, and clang's part of the program.
+$(BUILD)/tests/namespace/overrun-%: tests/namespace/overrun.c
+	@mkdir -p $(@D)
+	$* -g -fsanitize=address -o $@ $< -libverbs
+
+test-programs: $(FINDERS)

@@ -47,6 +47,7 @@ TEST(split_icrc_equals_the_whole_for_every_length_and_framing)
 	static uint8_t packet[XR_HEADER_ALLOWANCE + XR_MAX_PAYLOAD] XR_LINE_ALIGNED;
 	static struct xr_crc_tables tables;
 
+	assert_int_equal(crc_load(), 0);
 	crc_tables_fill(&tables);
 	random_bytes(packet, sizeof(packet));
 	for (uint32_t padded = 0; padded <= XR_MAX_PAYLOAD; padded += 4) {

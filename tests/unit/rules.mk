@@ -4,7 +4,8 @@ $(BUILD)/obj/tests/unit/%.o: XR_CPPFLAGS += $(LOADER_CPPFLAGS) -Ilib
 
 $(BUILD)/tests/unit/drivers_test: $(call objects,loader/port/drivers.c loader/quote.c)
 $(BUILD)/tests/unit/guard_test: $(call objects,lib/os/guard.c)
-$(BUILD)/tests/unit/icrc_test: $(call objects,loader/port/crc_tables.c)
+$(BUILD)/tests/unit/icrc_test: $(call objects,loader/port/crc_tables.c lib/lane/crc.c \
+	lib/os/library.c lib/os/linker.c lib/os/log.c)
 $(BUILD)/tests/unit/parse_test: $(call objects,loader/cli/parse.c loader/report/value.c)
 
 SEEDED_CONNECTION_TESTS := rc_model_test uc_model_test rc_fuzz_test

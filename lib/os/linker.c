@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * A sanitizer looks symbols up before it can run its checks or its own string functions, so this
+ * file is built without the former and calls none of the latter.
+ */
+#include <gnu/libc-version.h>
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "os/linker.h"
+
+struct gnu_hash_table {
+	uint32_t bucket_count;
+	uint32_t first_symbol;
+	uint32_t filter_words;
+	uint32_t filter_shift;
+	ElfW(Addr) filter[]; /* then the buckets, and a hash for each symbol */
+};
+
+static uint32_t gnu_hash(const char *name)
+{
+	uint32_t hash = 5381;
+
+	while (*name)
+		hash = 33 * hash + (unsigned char)*name++;
+	return hash;
+}
+
+static bool is_same(const char *one, const char *other)
+{
+	for (; *one == *other; one++, other++)
+		if (!*one)
+			return true;
+	return false;
+}
+
+static const void *table_of(const struct link_map *object, int tag)
+{
+	const ElfW(Dyn) *entry = object->l_ld;
+
+	while (entry->d_tag != tag)
+		entry++;
+	/* Where the dynamic section is read-only, it holds offsets. */
+	return (void *)(entry->d_un.d_ptr +
+			(entry->d_un.d_ptr < object->l_addr ? object->l_addr : 0));
+}
+
+static void *symbol_of(const struct link_map *object, const char *name)
+{
+	const struct gnu_hash_table *table = table_of(object, DT_GNU_HASH);
+	const uint32_t *buckets = (const uint32_t *)&table->filter[table->filter_words];
+	const uint32_t *hashes = &buckets[table->bucket_count];
+	const ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
+	const char *names = table_of(object, DT_STRTAB);
+
+	for (uint32_t i = buckets[gnu_hash(name) % table->bucket_count]; i; i++) {
+		if (is_same(names + symbols[i].st_name, name))
+			return (void *)(object->l_addr + symbols[i].st_value);
+		if (hashes[i - table->first_symbol] & 1) /* the bucket's last */
+			break;
+	}
+	return NULL;
+}
+
+void *symbol_beside(const void *address, const char *name)
+{
+	struct link_map *object;
+	Dl_info unused;
+
+	if (!dladdr1(address, &unused, (void **)&object, RTLD_DL_LINKMAP))
+		return NULL;
+	return symbol_of(object, name);
+}
+
+/* Another preloaded library may stand between this one and libc. */
+static void *find_next(const char *name)
+{
+	const char *in_libc = gnu_get_libc_version();
+	typeof(&dlsym) libc_dlsym = symbol_beside(in_libc, "dlsym");
+
+	return libc_dlsym(RTLD_NEXT, name) ?: symbol_beside(in_libc, name);
+}
+
+typeof(&dlsym) next_dlsym(void)
+{
+	static void *_Atomic next;
+
+	return next ?: (next = find_next("dlsym"));
+}
+
+typeof(&dlvsym) next_dlvsym(void)
+{
+	static void *_Atomic next;
+
+	return next ?: (next = find_next("dlvsym"));
+}

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The ways by which a program comes to the device, other than linking under `xroce run`.
+
+load ../lib/test
+
+setup() {
+	begin_test
+	two_hosts
+	load_on 1
+}
+
+@test "a program that opens the libraries itself gets xroce, and other lookups are as before" {
+	stage "$BUILD/tests/namespace/opener"
+	for names in 'libibverbs.so.1 librdmacm.so.1' 'libibverbs.so librdmacm.so'; do
+		# shellcheck disable=SC2086 # two words
+		run -0 verbs 1 opener $names
+		output_has '^verbs: xroce0$' '^rdmacm: xroce0$' '^old version: libibverbs' \
+			'^next: libxroce-verbs.so$'
+	done
+}
+
+@test "a program that links libmlx5 runs, and sees the device" {
+	run -0 as_user 1 env LD_PRELOAD=libmlx5.so.1 LD_BIND_NOW=1 xroce run ibv_devinfo
+	output_has 'hca_id:.*xroce0'
+}
+
+@test "AddressSanitizer runs, and still finds a fault" {
+	for compiler in gcc clang; do
+		stage "$BUILD/tests/namespace/overrun-$compiler"
+		run -0 verbs 1 "overrun-$compiler" 0
+		one_line_says '^xroce0$'
+		run -1 verbs 1 "overrun-$compiler" 1
+		output_has 'heap-buffer-overflow'
+	done
+}
+
+@test "a program that finds no device is told why, in one line" {
+	run as_user 2 env LD_PRELOAD="$STAGE/libxroce-verbs.so" ibv_devices
+	[[ $(grep -c '^xroce:' <<<"$output") == 1 ]]
+	output_has 'no device is loaded in this network namespace.*sudo xroce load'
+	run ! as_user 2 env LD_PRELOAD="$STAGE/libxroce-verbs.so" timeout 5 rping -c -a 10.0.0.1
+	output_has 'no device is loaded in this network namespace.*sudo xroce load'
+}
