@@ -34,6 +34,23 @@ start_container() {
 	eventually link_is_up 1 eth0
 }
 
+# start_inside JOB PROGRAM...: with no capability.
+start_inside() {
+	local user=(--setuid 65534 --setgid 65534)
+
+	[[ /proc/$CONTAINER/ns/user -ef /proc/self/ns/user ]] || user=(--user)
+	start "$1" 1 nsenter --target "$CONTAINER" --net --pid --mount --root --wd "${user[@]}" \
+		/bin/sh -c 'LD_PRELOAD=/opt/xroce/libxroce-verbs.so exec "$@"' sh "${@:2}"
+}
+
+container_listens() {
+	[[ -n $(nsenter --target "$CONTAINER" --net ss -Hltn) ]]
+}
+
+container_count() {
+	xroce stats --netns "$CONTAINER" --json | jq ".[0].$1"
+}
+
 # service_in NAMESPACE
 service_in() {
 	xroce status --netns "$1" --json | jq -e '.[0].service_pid'
@@ -47,6 +64,37 @@ is_gone() {
 outlasts_a_search() {
 	sleep 1.6
 	fails is_gone "$1"
+}
+
+recipe_works() {
+	local pingpong=(ibv_rc_pingpong -d xroce0 -g 1 -n 10 -s 8192 --chk) service
+
+	make_image ibv_rc_pingpong
+	start_container "$@"
+	load_on 1
+	on 1 xroce load eth0 --netns "$CONTAINER"
+
+	start_inside server "/bin/${pingpong[0]}" "${pingpong[@]:1}"
+	eventually container_listens
+	verbs 1 "${pingpong[@]}" 10.0.0.2
+	finish server
+	(($(container_count rx_bytes) >= 81920))
+
+	start_inside server "/bin/${pingpong[0]}" "${pingpong[@]:1}"
+	eventually container_listens
+	start_inside client "/bin/${pingpong[0]}" "${pingpong[@]:1}" 127.0.0.1
+	finish client
+	finish server
+	(($(container_count loopback_bytes) >= 2 * 81920))
+
+	service=$(service_in "$CONTAINER")
+	stop container
+	eventually is_gone "$service"
+	eventually fails on 1 ip link show eth0
+}
+
+@test "the recipe works in a minimal root file system, and the container's end leaves nothing" {
+	recipe_works
 }
 
 @test "a container's devices stay while it runs and go with it, also after an upgrade and a crash" {
