@@ -93,7 +93,7 @@ static struct engine *engine_apart(const struct qp *qp)
 	struct engine *engine = engine_choose(context), *first = context->engines[0];
 	const uint32_t receives = qp->ibv.srq ? qp->receives->max_wr : qp->cap.max_recv_wr;
 
-	if (engine == first || ring_prepare(engine, qp_is_connected(qp) ? 1 : receives) ||
+	if (engine == first || ring_prepare(engine, qp_is_reliable(qp) ? 1 : receives) ||
 	    (needs_hints(qp) && engine_open_hints(engine)))
 		return first;
 	return engine;

@@ -148,8 +148,9 @@ static int modify(struct qp *qp, struct change *change)
 	const bool stops_sending = (from == IBV_QPS_RTS && to != IBV_QPS_RTS) || change->path;
 	int error = check_change(qp, from, change);
 
+	/* Only RC has a window to keep its peer within the ring. */
 	if (!error && to == IBV_QPS_INIT)
-		error = ring_make_room(qp->engine, qp_is_connected(qp) ? NULL : qp->receives);
+		error = ring_make_room(qp->engine, qp_is_reliable(qp) ? NULL : qp->receives);
 	if (error)
 		return error;
 	change->settings = qp->settings;
@@ -178,7 +179,7 @@ static int find_path(struct qp *qp, struct change *change, int mbps)
 	if (error)
 		return error;
 	/* RC heeds the marks that switches set in place of dropping. */
-	if (qp->ibv.qp_type == IBV_QPT_RC)
+	if (qp_is_reliable(qp))
 		vector.grh.traffic_class =
 			(vector.grh.traffic_class & ~XR_ECN_MASK) | XR_ECN_CAPABLE;
 	/* Programs that know one port only leave it out here, and adapters go by the QP's. */

@@ -88,8 +88,8 @@ void qp_enter(struct qp *qp, enum ibv_qp_state state)
 	debug("QP %#x goes from state %d to %d", qp->ibv.qp_num, qp->state, state);
 	qp->state = state;
 	if (state == IBV_QPS_RESET || state == IBV_QPS_SQE || state == IBV_QPS_ERR) {
-		/* A connection's last packets may be an ACK that it owes, or say why it fails. */
-		if (state == IBV_QPS_RESET || !qp_is_connected(qp))
+		/* RC's last packets may be an ACK that it owes, or say why it fails. */
+		if (state == IBV_QPS_RESET || !qp_is_reliable(qp))
 			batch_cancel(&qp->engine->lane.batch, &qp->sender);
 		qp->transport->drop_sends(qp, state != IBV_QPS_RESET);
 	}

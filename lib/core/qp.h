@@ -84,6 +84,11 @@ XR_INLINE bool qp_is_connected(const struct qp *qp)
 	return qp->transport->wire_type != XR_QP_UD;
 }
 
+XR_INLINE bool qp_is_reliable(const struct qp *qp)
+{
+	return qp->transport->wire_type == XR_QP_RC;
+}
+
 void qp_enter(struct qp *qp, enum ibv_qp_state state);
 
 /* Into SQE or ERR. The service hears of it from the monitor. */

@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A responder that makes no calls, exits, is killed or forks. */
+/* A responder that makes no calls, stops, exits, is killed or forks. */
 #include "fixture/connection.h"
 
 #include <glob.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #define PATHS (WIRE_IPV4 | WIRE_NATIVE | OTHER_PROCESS)
 #define ROUNDS 30
 #define EXCHANGES 50
 #define LENGTH 100003
 #define SEEN_AT (END_SIZE - 1)
+#define BACKLOG 2048 /* of packets: more than a ring holds for a connection alone */
 #define QUIET_US 300000
 
 static void meet(struct end *end, int fd)
@@ -30,13 +33,16 @@ static void meet(struct end *end, int fd)
 static pid_t start_responder(struct fixture *f, struct end *requester,
 			     void (*respond)(const struct end *end))
 {
+	struct ibv_qp_init_attr like;
 	pid_t child;
 	int fds[2];
 
+	assert_ok(ibv_query_qp(requester->qp, &(struct ibv_qp_attr){ 0 }, IBV_QP_CAP, &like));
 	assert_ok(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds));
 	child = fork_child();
 	if (!child) {
-		struct end *end = end_open(f, RESPONDER, .context = host_open(f->receiving_host));
+		struct end *end = end_open(f, RESPONDER, .context = host_open(f->receiving_host),
+					   .type = like.qp_type, .depth = like.cap.max_recv_wr);
 
 		meet(end, fds[1]);
 		respond(end);
@@ -157,6 +163,27 @@ RULE(rc_send_succeeds_though_a_receiver_that_has_been_replying_exits, PATHS)
 		spin_for_receive(end);
 	}
 	run_job(end, JOB(IBV_WR_SEND));
+	expect_success(child);
+}
+
+static void receive_after_a_stop(const struct end *end)
+{
+	for (int i = 0; i < BACKLOG; i++)
+		post_receive_at(end, 0, LENGTH);
+	raise(SIGSTOP);
+	for (int i = 0; i < BACKLOG; i++)
+		spin_for_receive(end);
+}
+
+RULE(uc_keeps_a_packet_for_each_receive_of_a_stopped_process, OTHER_PROCESS)
+{
+	struct end *end = end_open(f, REQUESTER, .type = IBV_QPT_UC, .depth = BACKLOG);
+	const pid_t child = start_responder(f, end, receive_after_a_stop);
+
+	assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
+	for (int i = 0; i < BACKLOG; i++)
+		run_job(end, JOB(IBV_WR_SEND, f->mtu));
+	assert_ok(kill(child, SIGCONT));
 	expect_success(child);
 }
 

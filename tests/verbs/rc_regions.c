@@ -111,6 +111,25 @@ RULE(connected_qps_unmapped_buffer_is_a_local_error, WIRE_AND_LOOPBACK | WIRE_NA
 	}
 }
 
+RULE(uc_sends_nothing_that_it_flushes_behind_an_unmapped_buffer, WIRE_AND_LOOPBACK)
+{
+	struct connection c = connection_open(f, .type = IBV_QPT_UC);
+	struct send_request bad, flushed;
+
+	prepare_job(c.requester, JOB(IBV_WR_RDMA_WRITE, 1000, .id = 1), &bad);
+	prepare_job(c.requester, JOB(IBV_WR_SEND, 1, .id = 2), &flushed);
+	bad.sge[0] = unmapped_region(c.requester, 1000);
+	bad.wr.next = &flushed.wr;
+	post_receive_at(c.responder, 0, 2);
+	assert_ok(try_post_request(c.requester, &bad));
+	expect_completion(c.requester->send_cq, 1, IBV_WC_LOC_PROT_ERR);
+	expect_completion(c.requester->send_cq, 2, IBV_WC_WR_FLUSH_ERR);
+
+	assert_ok(end_move(c.requester, IBV_QPS_RTS));
+	run_job(c.requester, JOB(IBV_WR_SEND, 2));
+	assert_int_equal(next_completion(c.responder->recv_cq).byte_len, 2);
+}
+
 static uint32_t next_key(struct ibv_pd *pd)
 {
 	static uint8_t byte;
