@@ -3,6 +3,7 @@
 #include "api/device.h"
 #include "api/query.h"
 #include "api/unsupported.h"
+#include "core/adjust.h"
 #include "core/ah.h"
 #include "core/cq_ex.h"
 #include "core/create_qp.h"

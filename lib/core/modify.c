@@ -239,9 +239,9 @@ void qp_query(struct qp *qp, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *
 	struct xr_call call = { .operation = XR_QUERY_QP, .arguments.number = qp->ibv.qp_num };
 	bool answered;
 
-	/* The PSN is XDP's, and counts what has been rung. */
+	/* UD's PSN is XDP's, and counts what has been rung. */
 	current_state(qp);
-	answered = !connection_query(&qp->engine->lane.connection, &call);
+	answered = !qp_is_connected(qp) && !connection_query(&qp->engine->lane.connection, &call);
 	ENGINE_LOCKED(qp->engine);
 	qp->ibv.state = qp->state;
 	*attr = qp->attributes;
@@ -263,35 +263,4 @@ void qp_query(struct qp *qp, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *
 		.qp_type = qp->ibv.qp_type,
 		.sq_sig_all = qp->signal_all,
 	};
-}
-
-int srq_modify(struct srq *srq, const struct ibv_srq_attr *attr, int mask)
-{
-	if (mask & IBV_SRQ_MAX_WR)
-		return unsupported("resizing a shared receive queue");
-	if (!mask)
-		return 0;
-	if (mask != IBV_SRQ_LIMIT || attr->srq_limit > srq->queue.max_wr)
-		return EINVAL;
-	QUEUE_LOCKED(srq);
-	engine_catch_up(srq->engine);
-	srq_set_limit(srq, attr->srq_limit);
-	return 0;
-}
-
-void srq_query(struct srq *srq, struct ibv_srq_attr *attr)
-{
-	QUEUE_LOCKED(srq);
-
-	engine_catch_up(srq->engine);
-	*attr = (struct ibv_srq_attr){ srq->queue.max_wr, srq->queue.max_sge, srq->queue.limit };
-}
-
-int cq_modify_size(struct cq *cq, int cqe)
-{
-	QUEUE_LOCKED(cq);
-
-	FOR_EACH_ENGINE(engine, context_of(cq), cq->engines)
-		engine_catch_up(engine);
-	return cq_resize(cq, cqe);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Querying queues, and changing them: a QP in step with the service. */
+/* Querying a QP, and changing it in step with the service. */
 #ifndef XROCE_LIB_CORE_MODIFY_H
 #define XROCE_LIB_CORE_MODIFY_H
 
@@ -11,9 +11,5 @@ void qp_query(struct qp *qp, struct ibv_qp_attr *attr, struct ibv_qp_init_attr *
 
 /* For the monitor, with setup: tells the service of the QPs that have failed. */
 int qps_report_states(struct engine *engine);
-
-int srq_modify(struct srq *srq, const struct ibv_srq_attr *attr, int mask);
-void srq_query(struct srq *srq, struct ibv_srq_attr *attr);
-int cq_modify_size(struct cq *cq, int cqe);
 
 #endif
