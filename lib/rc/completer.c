@@ -151,7 +151,7 @@ static uint32_t check_response(const struct endpoint *endpoint, const struct wor
 static bool store_response(const struct endpoint *endpoint, const struct work *work,
 			   const struct packet *packet, uint64_t psn)
 {
-	const struct scatter_list list = { endpoint->pd, work->sges, work->num_sge };
+	const struct scatter_list list = buffers_of(endpoint, work);
 	uint64_t original;
 
 	if (!work_is_atomic(work))

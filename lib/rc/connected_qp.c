@@ -73,7 +73,6 @@ int connected_init(struct qp *qp)
 	endpoint->attributes = &qp->attributes;
 	endpoint->service = xr_service_of(qp->transport->wire_type);
 	endpoint->mtu = XR_MAX_PAYLOAD;
-	endpoint->drop = XR_NO_DROP;
 	return send_queue_init(&endpoint->requester.queue, &qp->cap);
 }
 
@@ -89,10 +88,8 @@ void connected_configure(struct qp *qp, int mask)
 
 	if (mask & IBV_QP_PATH_MTU)
 		endpoint->mtu = mtu_bytes(qp->attributes.path_mtu);
-	if (mask & IBV_QP_RQ_PSN) {
-		to_connected(qp)->has_heard_peer = false;
+	if (mask & IBV_QP_RQ_PSN)
 		responder_start(endpoint);
-	}
 	if (mask & IBV_QP_SQ_PSN)
 		requester_start(endpoint);
 	qp_set_holding(qp, qp->path);

@@ -8,7 +8,6 @@
 
 struct connected_qp {
 	struct qp qp;
-	bool has_heard_peer;
 	bool requests_go_first; /* in its next turn */
 	struct endpoint endpoint;
 };

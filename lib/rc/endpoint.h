@@ -52,6 +52,7 @@ struct responder {
 	uint32_t in_progress; /* XR_OP_SEND, XR_OP_WRITE or 0 */
 	uint32_t offset; /* in that message */
 	struct ibv_sge target; /* of that write */
+	bool has_heard_peer;
 	bool has_receive;
 	bool has_objected; /* to what follows expected_psn, and now drops it without a word */
 	bool refuses; /* everything: it fails once its NAK is out */
@@ -97,7 +98,6 @@ struct endpoint {
 	uint32_t mtu;
 	enum failure failure;
 	enum failure coming_failure; /* while the responder refuses */
-	enum xr_drop drop; /* of the last packet, if no event accounts for it */
 
 	uint32_t happened; /* a bit for each event with a count; the owner takes both away */
 	uint32_t events[XR_EVENT_COUNT];

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "rc/completer.h"
 #include "rc/connected_qp.h"
+#include "rc/dispatch.h"
 #include "rc/receive.h"
-#include "rc/responder.h"
 
 /* A run of this many packets is part of a stream. */
 #define STREAM 4
@@ -35,27 +34,15 @@ static enum xr_drop unpack(struct packet *packet, const struct xr_slot *slot, co
 static enum xr_drop hand_over(struct qp *qp, const struct packet *packet, uint64_t now)
 {
 	struct endpoint *endpoint = endpoint_of(qp);
-	const bool is_for_requester =
-		packet_has(packet, XR_OP_RESPONSE) || packet->opcode == XR_OPCODE_CNP;
+	const bool had_heard_peer = endpoint->responder.has_heard_peer;
 	enum xr_drop drop;
 
-	if (unlikely(!xr_qp_state_receives((enum xr_qp_state)qp->state) || endpoint->failure))
+	if (unlikely(!xr_qp_state_receives((enum xr_qp_state)qp->state)))
 		return XR_DROP_qp_state;
-	/* In loopback, XDP has not seen the opcode. */
-	if (unlikely(xr_opcode_service(packet->opcode) != endpoint->service &&
-		     packet->opcode != XR_OPCODE_CNP) ||
-	    (is_for_requester && !is_reliable(endpoint)))
-		return XR_DROP_malformed;
-	if (is_for_requester) {
-		completer_receive(endpoint, packet, now);
-		return XR_NO_DROP;
-	}
-	if (unlikely(!to_connected(qp)->has_heard_peer) && qp->state == IBV_QPS_RTR)
+	drop = endpoint_receive(endpoint, packet, now);
+	if (unlikely(qp->state == IBV_QPS_RTR) && !had_heard_peer &&
+	    endpoint->responder.has_heard_peer)
 		qp_raise(qp, IBV_EVENT_COMM_EST);
-	to_connected(qp)->has_heard_peer = true;
-	responder_receive(endpoint, packet, now);
-	drop = endpoint->drop;
-	endpoint->drop = XR_NO_DROP;
 	return drop;
 }
 

@@ -15,11 +15,6 @@ void requester_start(struct endpoint *endpoint)
 	congestion_init(&requester->congestion, endpoint->mtu);
 }
 
-static struct scatter_list list_of(const struct endpoint *endpoint, const struct work *work)
-{
-	return (struct scatter_list){ endpoint->pd, work->sges, work->num_sge };
-}
-
 /* Returns the message's length. */
 static uint64_t take_buffers(struct work *work, const struct ibv_send_wr *wr)
 {
@@ -55,7 +50,7 @@ static void take_target(struct work *work, const struct ibv_send_wr *wr)
 static enum ibv_wc_status check_buffers(const struct endpoint *endpoint, const struct work *work,
 					uint64_t length)
 {
-	const struct scatter_list list = list_of(endpoint, work);
+	const struct scatter_list list = buffers_of(endpoint, work);
 
 	if (length > MAX_MESSAGE || (work_is_atomic(work) && length != sizeof(uint64_t)))
 		return IBV_WC_LOC_LEN_ERR;
@@ -176,7 +171,7 @@ static uint8_t operation_of(const struct work *work, bool first, bool last)
 static bool add_payload(const struct endpoint *endpoint, const struct work *work, uint32_t offset,
 			bool is_new, struct outgoing *out)
 {
-	const struct scatter_list list = list_of(endpoint, work);
+	const struct scatter_list list = buffers_of(endpoint, work);
 	const uint32_t length = out->length - out->headers;
 	const uint8_t *payload;
 

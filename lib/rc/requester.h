@@ -35,6 +35,11 @@ void requester_drop(struct endpoint *endpoint, bool flush);
  */
 uint64_t read_part_end(const struct endpoint *endpoint, const struct work *work, uint64_t psn);
 
+XR_INLINE struct scatter_list buffers_of(const struct endpoint *endpoint, const struct work *work)
+{
+	return (struct scatter_list){ endpoint->pd, work->sges, work->num_sge };
+}
+
 XR_INLINE bool requester_is_empty(const struct requester *requester)
 {
 	return requester->queue.tail == requester->queue.head;

@@ -4,7 +4,6 @@
 #include "rc/responder.h"
 
 #define CNP_INTERVAL (50 * MICROSECOND)
-#define MESSAGE_KINDS (XR_OP_SEND | XR_OP_WRITE)
 
 enum outcome {
 	DONE,
@@ -247,7 +246,7 @@ static enum outcome take_fetch(struct endpoint *endpoint, const struct packet *p
 
 static enum outcome take_request(struct endpoint *endpoint, const struct packet *packet)
 {
-	if (likely(packet_has(packet, MESSAGE_KINDS)))
+	if (likely(packet_has(packet, XR_OP_SEND | XR_OP_WRITE)))
 		return take_message(endpoint, packet);
 	return packet_has(packet, XR_OP_READ | XR_OP_ATOMIC) ? take_fetch(endpoint, packet)
 							     : INVALID;
@@ -319,7 +318,7 @@ static void receive_reliably(struct endpoint *endpoint, const struct packet *pac
 }
 
 /* UC drops the rest of a message that has a fault, keeps its receive, and goes on at the next. */
-static void receive_unreliably(struct endpoint *endpoint, const struct packet *packet)
+static enum xr_drop receive_unreliably(struct endpoint *endpoint, const struct packet *packet)
 {
 	struct responder *responder = &endpoint->responder;
 	const uint64_t psn = psn_near(responder->expected_psn, packet->psn);
@@ -331,37 +330,38 @@ static void receive_unreliably(struct endpoint *endpoint, const struct packet *p
 	} else if (psn != responder->expected_psn || !responder->in_progress) {
 		count_event(endpoint, XR_EVENT_out_of_sequence, 1);
 		responder->in_progress = 0;
-		return;
+		return XR_NO_DROP;
 	}
 	outcome = take_request(endpoint, packet);
 	if (likely(!outcome))
-		return;
+		return XR_NO_DROP;
 	responder->in_progress = 0;
-	if (outcome == NO_RECEIVE || outcome == RECEIVE_TOO_SHORT) {
-		endpoint->drop = outcome == NO_RECEIVE ? XR_DROP_no_receive : XR_DROP_short_buffer;
-	} else if (outcome == RECEIVE_UNWRITABLE) {
+	if (outcome == NO_RECEIVE || outcome == RECEIVE_TOO_SHORT)
+		return outcome == NO_RECEIVE ? XR_DROP_no_receive : XR_DROP_short_buffer;
+	if (outcome == RECEIVE_UNWRITABLE) {
 		complete_receive(endpoint, packet, IBV_WC_LOC_PROT_ERR);
 		endpoint->failure = RECEIVE_FAILED;
 	} else {
 		count_event(endpoint, XR_EVENT_requests_refused, 1);
 	}
+	return XR_NO_DROP;
 }
 
-void responder_receive(struct endpoint *endpoint, const struct packet *packet, uint64_t now)
+enum xr_drop responder_receive(struct endpoint *endpoint, const struct packet *packet, uint64_t now)
 {
 	struct responder *responder = &endpoint->responder;
 
-	if (!is_reliable(endpoint)) {
-		receive_unreliably(endpoint, packet);
-		return;
-	}
+	responder->has_heard_peer = true;
+	if (!is_reliable(endpoint))
+		return receive_unreliably(endpoint, packet);
 	if (unlikely(responder->refuses)) {
 		count_event(endpoint, XR_EVENT_out_of_sequence, 1);
-		return;
+		return XR_NO_DROP;
 	}
 	if (unlikely(packet->congested) && now >= responder->next_cnp_at) {
 		responder->next_cnp_at = now + CNP_INTERVAL;
 		responder->cnp_is_due = true;
 	}
 	receive_reliably(endpoint, packet);
+	return XR_NO_DROP;
 }

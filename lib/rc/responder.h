@@ -10,6 +10,8 @@ void responder_start(struct endpoint *endpoint);
 /* Forgets all that is in progress or due. It must hold no receive. */
 void responder_stop(struct endpoint *endpoint);
 
-void responder_receive(struct endpoint *endpoint, const struct packet *packet, uint64_t now);
+/* Returns why it was dropped, unless an event accounts for that. */
+enum xr_drop responder_receive(struct endpoint *endpoint, const struct packet *packet,
+			       uint64_t now);
 
 #endif

@@ -199,8 +199,7 @@ static uint32_t objections(const struct endpoint *endpoint)
 	const uint32_t *events = endpoint->events;
 
 	return events[XR_EVENT_requests_refused] + events[XR_EVENT_rnr_naks_sent] +
-	       events[XR_EVENT_duplicates] + events[XR_EVENT_out_of_sequence] + endpoint->failure +
-	       (endpoint->drop != XR_NO_DROP);
+	       events[XR_EVENT_duplicates] + events[XR_EVENT_out_of_sequence] + endpoint->failure;
 }
 
 static void note_write(struct side *side, const struct packet *packet)
@@ -223,11 +222,10 @@ static void deliver(struct side *side, const struct frame *frame)
 	bool was_taken;
 
 	memcpy(before, memory, sizeof(before));
-	node_receive(&side->node, frame, now);
-	was_taken = objections(endpoint) == objected &&
+	was_taken = node_receive(&side->node, frame, now) == XR_NO_DROP &&
+		    objections(endpoint) == objected &&
 		    packet_parse(&packet, frame->bytes, frame->length) &&
 		    xr_opcode_service(packet.opcode) == endpoint->service;
-	endpoint->drop = XR_NO_DROP;
 	if (was_taken)
 		note_write(side, &packet);
 	if (!memcmp(before, memory, sizeof(before)))

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <stdio.h>
-
 #include "node.h"
-#include "rc/completer.h"
+#include "rc/dispatch.h"
 #include "rc/replies.h"
 #include "rc/requester.h"
-#include "rc/responder.h"
-
-#define FIRST_SEED 4791
 
 static struct node *node_of(struct endpoint *endpoint)
 {
@@ -71,7 +66,6 @@ static void start(struct node *node, struct node *peer, enum xr_service service,
 		.attributes = &node->attributes,
 		.service = service,
 		.mtu = 128 << attributes->path_mtu,
-		.drop = XR_NO_DROP,
 	};
 	assert_int_equal(send_queue_init(&node->endpoint.requester.queue, &cap), 0);
 	responder_start(&node->endpoint);
@@ -188,58 +182,12 @@ struct frame *node_transmit(struct node *node, uint64_t now)
 	return frame;
 }
 
-/* It keeps from the state machines what rc/receive.c does. */
-void node_receive(struct node *node, const struct frame *frame, uint64_t now)
+enum xr_drop node_receive(struct node *node, const struct frame *frame, uint64_t now)
 {
-	struct endpoint *endpoint = &node->endpoint;
 	struct packet packet = { .may_be_bundle = node->peer->bundle > 1,
 				 .congested = frame->is_marked };
 
-	if (endpoint->failure || !packet_parse(&packet, frame->bytes, frame->length) ||
-	    (xr_opcode_service(packet.opcode) != endpoint->service &&
-	     packet.opcode != XR_OPCODE_CNP))
-		return;
-	if (!packet_has(&packet, XR_OP_RESPONSE) && packet.opcode != XR_OPCODE_CNP)
-		responder_receive(endpoint, &packet, now);
-	else if (is_reliable(endpoint))
-		completer_receive(endpoint, &packet, now);
-}
-
-__attribute__((no_sanitize("address", "undefined"))) void random_memory(void *memory, size_t size)
-{
-	uint64_t value = random_bits(32);
-
-	for (size_t at = 0; at + sizeof(value) <= size; at += sizeof(value)) {
-		value = value * 6364136223846793005 + 1442695040888963407;
-		*(uint64_t *)((uint8_t *)memory + at) = value ^ value >> 32;
-	}
-}
-
-static unsigned long seed;
-static bool is_running;
-
-static unsigned long setting(const char *name, unsigned long otherwise)
-{
-	const char *text = getenv(name);
-
-	return text ? strtoul(text, NULL, 0) : otherwise;
-}
-
-/* A failed assertion leaves by longjmp(). */
-static __attribute__((destructor)) void tell_seed(void)
-{
-	if (is_running)
-		printf("# failed with SEED=%lu\n", seed);
-}
-
-void run_seeded(unsigned int runs, void (*run)(void))
-{
-	tell_seed();
-	is_running = true;
-	seed = setting("SEED", FIRST_SEED);
-	for (unsigned long left = runs * setting("FUZZ_SCALE", 1); left; left--, seed++) {
-		srand48((long)(seed * 2654435761));
-		run();
-	}
-	is_running = false;
+	return packet_parse(&packet, frame->bytes, frame->length)
+		       ? endpoint_receive(&node->endpoint, &packet, now)
+		       : XR_DROP_malformed;
 }

@@ -9,7 +9,7 @@
 #include "rc/endpoint.h"
 
 /* Last, as cmocka has a fail() of its own. */
-#include "../unit.h"
+#include "chance.h"
 
 /* A node takes this many sends, and as many receives, in its life. */
 #define NODE_DEPTH 512
@@ -62,26 +62,10 @@ void node_post_receive(struct node *node, uint64_t id, const struct ibv_sge *sge
 
 /* NULL if it has nothing to send. The caller frees the frame. */
 struct frame *node_transmit(struct node *node, uint64_t now);
-void node_receive(struct node *node, const struct frame *frame, uint64_t now);
+enum xr_drop node_receive(struct node *node, const struct frame *frame, uint64_t now);
 
 /* With another length, it is cut short or has zeros added. */
 struct frame *frame_copy(const struct frame *frame, uint32_t length);
 struct packet frame_packet(const struct frame *frame);
-
-static inline uint32_t below(uint32_t limit)
-{
-	return random_bits(32) % limit;
-}
-
-static inline bool one_in(uint32_t chances)
-{
-	return chances && !below(chances);
-}
-
-/* Quicker than random_bytes(), for a whole memory. */
-void random_memory(void *memory, size_t size);
-
-/* Runs that many times FUZZ_SCALE, each with a seed of its own from SEED on. */
-void run_seeded(unsigned int runs, void (*run)(void));
 
 #endif
