@@ -16,13 +16,17 @@ const volatile bool tc_follows = false;
 /* Of a frame that has them in its fragments. */
 PER_CPU(xr_headers, __u8[XR_HEADER_ALLOWANCE]);
 
-/* XDP is not told where a train is to be cut, but only a train needs a UDP checksum. */
-XR_INLINE bool may_be_train(const struct envelope *envelope)
+/*
+ * XDP is not told where a train is to be cut, but only a train needs a UDP checksum. And a MAD
+ * that both passed on would be answered twice.
+ */
+XR_INLINE bool is_left_to_tc(const struct envelope *envelope)
 {
 	const struct udphdr *udp = envelope->network + xr_network_header_length(envelope->framing);
+	const struct xr_bth *bth = (void *)(udp + 1);
 
-	return envelope->framing != XR_FRAMING_ROCE_V1 && (void *)(udp + 1) <= envelope->end &&
-	       udp->check;
+	return envelope->framing != XR_FRAMING_ROCE_V1 && (void *)(bth + 1) <= envelope->end &&
+	       (udp->check || (bpf_ntohl(bth->dest_qpn) & XR_24_BITS) == XR_GSI_QPN);
 }
 
 SEC("xdp.frags")
@@ -44,14 +48,14 @@ int xr_receive(struct xdp_md *frame)
 				     ENVELOPE_ROCE)
 			return XDP_PASS;
 	}
-	if (!begin_packet(&packet) || (tc_follows && may_be_train(&envelope)))
+	if (!begin_packet(&packet) || (tc_follows && is_left_to_tc(&envelope)))
+		return XDP_PASS;
+	/* A switch floods to a bond's standby slaves too; the bond discards those copies. */
+	if (packet.port->active_slave && packet.port->active_slave != frame->ingress_ifindex)
 		return XDP_PASS;
 
 	outcome = parse(&packet, &envelope);
 	if (outcome == NOT_OURS || (tc_follows && (packet.group || outcome == FOR_THE_KERNEL)))
-		return XDP_PASS;
-	/* A switch floods to a bond's standby slaves too; the bond discards those copies. */
-	if (packet.port->active_slave && packet.port->active_slave != frame->ingress_ifindex)
 		return XDP_PASS;
 	if (outcome == FOR_THE_KERNEL) {
 		packet.counters->traffic.rx_passed++;

@@ -68,6 +68,17 @@ XR_INLINE bool gid_is_ours(struct xr_address *destination)
 	return bpf_map_lookup_elem(&xr_addresses, destination);
 }
 
+/*
+ * Steering a MAD can draw an answer in this host's name, before any QP has checked it. Any user of
+ * another host can send to QP 1, but not with its Q_Key.
+ */
+XR_INLINE bool is_mad(const struct xr_transport *transport, const void *end, __u32 length)
+{
+	return (void *)(transport + 1) <= end && transport->bth.opcode == XR_OPCODE_SEND &&
+	       transport->deth.qkey == bpf_htonl(XR_GSI_QKEY) &&
+	       length == xr_transport_length(XR_OPCODE_SEND) + sizeof(struct xr_mad) + XR_ICRC_LEN;
+}
+
 /* Lower numbers belong to Soft-RoCE or to an adapter's own engine on the same NIC. */
 XR_INLINE bool qpn_is_ours(const struct packet *packet, __u32 qpn, __u32 bth_offset)
 {
@@ -131,7 +142,8 @@ XR_INLINE int parse_transport(struct packet *packet, const struct envelope *enve
 	if ((void *)(&transport->bth + 1) > end)
 		return XR_DROP_malformed;
 	slot->qpn = bpf_ntohl(transport->bth.dest_qpn) & XR_24_BITS;
-	if (!qpn_is_ours(packet, slot->qpn, distance(data, transport)))
+	if ((slot->qpn == XR_GSI_QPN && !is_mad(transport, end, length)) ||
+	    !qpn_is_ours(packet, slot->qpn, distance(data, transport)))
 		return packet->group ? NOT_OURS : FOR_THE_KERNEL;
 	opcode = transport->bth.opcode;
 	outcome = check_opcode(packet, opcode, slot->qpn);
@@ -140,6 +152,8 @@ XR_INLINE int parse_transport(struct packet *packet, const struct envelope *enve
 
 	datagram->service = xr_opcode_service(opcode);
 	slot->flags = XR_HAS_GRH | XR_HAS_CRC | XR_CONNECTED;
+	/* They are still those of this CPU's last datagram, which may have been another user's. */
+	slot->source_qpn = slot->immediate = 0;
 	if (datagram->service == XR_SERVICE_UD && !parse_deth(datagram, transport, end))
 		return XR_DROP_malformed;
 	headers = xr_transport_length(opcode);

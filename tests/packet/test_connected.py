@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """RC and UC packets in both directions, against a peer that is played by hand."""
+import ctypes
+import os
 import socket
 import struct
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from scapy.utils import wrpcap
@@ -236,6 +239,35 @@ def test_a_stranger_and_a_corrupt_packet_are_dropped_and_counted(lab, end):
     end.give(Packet(READ, 0, reth(end.address, end.key, 4)))
     end.expect(*response(end.original[:4], 0, 1))
     assert counters.changes()["bad_icrc"] == 1
+
+
+def rings():
+    """All that this process shares with XDP."""
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        if line.endswith("bpf-map"):
+            start, stop = (int(address, 16) for address in line.split()[0].split("-"))
+            yield ctypes.string_at(start, stop - start)
+
+
+@pytest.fixture
+def one_cpu():
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cpus)})
+    yield
+    os.sched_setaffinity(0, cpus)
+
+
+@pytest.mark.parametrize("framing", ["ipv4"])
+def test_a_ring_gets_nothing_of_the_datagram_that_came_before(end, one_cpu):
+    immediate, written = os.urandom(4), os.urandom(8)
+    end.wire.send(roce.datagram("ipv4", 0x7fffff, immediate,
+                                bth={"opcode": roce.SEND_WITH_IMMEDIATE},
+                                ether={"src": roce.mac(2), "dst": roce.mac(1)},
+                                network={"src": "10.0.0.2", "dst": "10.0.0.1"}))
+    end.give(*message(WRITE, written, 0, end.address, end.key))
+    end.expect(Packet(ACK, 0, aeth(1)))
+    [ring] = (ring for ring in rings() if written in ring)
+    assert ring.count(immediate) == 0
 
 
 @pytest.mark.parametrize("framing, field", [("ipv4", "tos"), ("ipv6", "tc")])

@@ -8,6 +8,7 @@ from scapy.contrib.roce import cnp
 from scapy.layers.inet import IPOption_NOP
 
 import roce
+import test_mads as mads
 from lab import eventually
 from roce import datagram, patched, pattern, sealed
 from verbs import ERR, GRH_SIZE, RTS
@@ -264,3 +265,18 @@ def test_corrupt_frames_give_their_receives_back(lab, wire, endpoint):
     eventually(lambda: endpoint.poll() or changes(before, lab.drops()) == {"bad_icrc": 2 * depth})
     for _ in range(depth):
         expect_marker(wire, endpoint)
+
+
+def test_only_a_sound_datagram_with_qp_1s_qkey_is_a_mad_and_it_is_answered_once(wire):
+    """Any user of the other host can send to QP 1, with another Q_Key or from an RC or UC QP."""
+    def stray(sender):
+        return mads.framed(mads.mad(mads.DREQ, sender, 77))
+
+    bth = roce.bth_offset(stray(0))
+    wire.send(sealed(patched(stray(1), bth, b"\x04")))
+    wire.send(sealed(patched(stray(2), bth, b"\x24")))
+    wire.send(sealed(flipped(stray(3), bth + 15)))
+    wire.send(flipped(stray(4), bth - 18))
+    for sender in 5, 6:
+        wire.send(stray(sender))
+        assert mads.MAD_HEADER.unpack_from(wire.receive_roce(), bth + 20)[-1] == sender
