@@ -208,7 +208,13 @@ XR_INLINE void loop_back(const struct sender *sender, const struct run *run, str
 		drop = admit_run(sender, run);
 	else
 		count_drops(sender->counters, qp, drop, run->count);
-	if (sender->batch->capturing)
+	if (!sender->batch->capturing)
+		return;
+	/* A lane hears of a capture only in the answer to a doorbell, which may have had bundles.
+	 */
+	if (is_bundle(sender->port, &run->request))
+		sender->counters->traffic.capture_lost++;
+	else
 		capture_looped_back(sender, qp->psn, drop);
 }
 

@@ -113,7 +113,11 @@ XR_INLINE bool is_bundle(const struct xr_port *port, const struct xr_request *re
 XR_INLINE enum xr_send_status check_connected_request(struct xr_request *request,
 						      const struct xr_qp *qp)
 {
-	if (!qp->connection.is_made || request->ah != qp->connection.ah ||
+	/* Once: a QP that is destroyed meanwhile reads as UD, whose DETH the program could forge.
+	 */
+	const enum xr_qp_type type = XR_READ_ONCE(qp->type);
+
+	if (type == XR_QP_UD || !qp->connection.is_made || request->ah != qp->connection.ah ||
 	    request->headers < sizeof(struct xr_bth) || request->headers > XR_LONGEST_TRANSPORT ||
 	    request->headers > request->length)
 		return XR_SEND_REFUSED;
@@ -121,7 +125,7 @@ XR_INLINE enum xr_send_status check_connected_request(struct xr_request *request
 		return XR_SEND_TOO_LONG;
 	request->flags &= ~(XR_HAS_IMMEDIATE | XR_SOLICITED);
 	request->dest_qpn = qp->connection.peer_qpn;
-	request->service = xr_service_of(qp->type);
+	request->service = xr_service_of(type);
 	return XR_SEND_PENDING;
 }
 

@@ -150,8 +150,6 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 			stop_at(sender, run, XR_SEND_REFUSED);
 			return END_BATCH;
 		}
-		if (batch->capturing && is_bundle(sender->port, &run->request))
-			return refuse(sender, run, qp, XR_SEND_TOO_LONG);
 		if (run->request.flags & XR_BY_REFERENCE && !may_read_reference()) {
 			stop_at(sender, run, XR_SEND_NEEDS_COPY);
 			return END_BATCH;

@@ -41,7 +41,8 @@ static bool announce(struct tap *tap, const struct load *load, unsigned int refu
 	if (unlikely(refused > 1)) {
 		doorbell.operation = XR_DOORBELL_DISCARD;
 	} else if (load->frames) {
-		length = xr_doorbell_length(load->longest_frame);
+		/* Longer is a bundle whose peer's address has left this port. XDP refuses it. */
+		length = xr_doorbell_length(XR_MIN(load->longest_frame, XR_LONGEST_PACKET));
 		tap_set_blocking(tap, tap->generic || tap->by_hop || refused);
 		if (tap->blocks || length > XR_NATIVE_DOORBELL)
 			doorbell.operation = XR_DOORBELL_SEND_GENERIC;

@@ -105,10 +105,10 @@ int trains_open(struct service *service, struct client *client, struct exchange 
 		return -EOPNOTSUPP;
 	if (tap->ifindex)
 		return -EEXIST;
+	exchange->result.number = service->state.port->train_epoch;
 	pthread_mutex_unlock(&service->lock);
 	error = tap_create_for_trains(tap, (int)ifindex, service->hop.train_program,
 				      service->hop.board_program);
 	pthread_mutex_lock(&service->lock);
-	exchange->result.number = service->state.port->train_epoch;
 	return error ?: pass_copy(exchange, tap->fd);
 }

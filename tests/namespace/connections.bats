@@ -141,6 +141,18 @@ has_dropped_several() {
 	done
 }
 
+@test "a capture that begins costs UC in loopback no message" {
+	two_hosts
+	load_on 1
+	start_exchange 1 -u -o sSwW -s 200000
+
+	for _ in 1 2 3; do
+		on 1 timeout "$PATIENCE" xroce capture -w capture.pcap -c 500
+	done
+	counter_is 1 tx_too_long 0
+	finish_exchange
+}
+
 @test "qp, stats and Prometheus show a connection" {
 	two_hosts
 	load_on 1 2
