@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Writes to a train tap on host 1 that lie in their virtio-net headers, doorbells and requests.
- * Only the payloads' CRCs are true, so that a watcher can hold every frame to its ICRC.
+ * Only the payloads' CRCs are true, so that a watcher can hold every frame to its ICRC. A
+ * connection's packets have rubbish for their BTHs, and the CRCs of what XDP must make of that.
  */
 #include <sys/ioctl.h>
 
@@ -14,7 +15,6 @@
 #include "raw.h"
 
 #define PORT_MTU 1024
-#define IPV6_GID_INDEX 2
 #define GSO_UDP_L4 5
 #define UDP_CHECKSUM_OFFSET 6
 #define LONGEST_VIRTIO_HEADER 64
@@ -24,6 +24,7 @@ struct fuzzer {
 	int tap;
 	uint32_t qpn, victim, destination;
 	uint32_t wire_ahs[2], other_ahs[2]; /* by framing; for loopback and a group */
+	uint32_t connected_qpns[2]; /* by framing: RC and UC */
 	unsigned long honest, built, refused;
 };
 
@@ -37,6 +38,29 @@ struct train {
 	uint32_t length; /* of the frame */
 };
 
+static struct xr_request honest_request(const struct fuzzer *fuzzer, enum xr_framing framing)
+{
+	const bool ipv6 = framing == XR_FRAMING_IPV6;
+	struct xr_request request = {
+		fuzzer->qpn,
+		fuzzer->wire_ahs[ipv6],
+		fuzzer->destination,
+		.qkey = FUZZ_QKEY,
+		.length = random_below(one_in(2) ? XR_SHORT_PAYLOAD : PORT_MTU) + one_in(2),
+		.flags = XR_HAS_CRC | (mrand48() & (XR_HAS_IMMEDIATE | XR_SOLICITED)),
+	};
+
+	if (one_in(2))
+		return request;
+	request.qpn = fuzzer->connected_qpns[ipv6];
+	request.dest_qpn = fuzzer->victim;
+	request.headers = sizeof(struct xr_bth) +
+			  random_below(XR_TRANSPORT_BESIDE_PAYLOAD - sizeof(struct xr_bth) + 1);
+	request.length += request.headers;
+	request.flags |= XR_CONNECTED;
+	return request;
+}
+
 static struct train honest_train(const struct fuzzer *fuzzer)
 {
 	static const int header_sizes[] = { sizeof(struct virtio_net_hdr), 12, 20, 24, 63 };
@@ -44,12 +68,7 @@ static struct train honest_train(const struct fuzzer *fuzzer)
 	const uint32_t headers = xr_train_header_length(framing);
 	struct train train = {
 		.header_size = PICK(header_sizes),
-		.request = { fuzzer->qpn, fuzzer->wire_ahs[framing == XR_FRAMING_IPV6],
-			     fuzzer->destination, .qkey = FUZZ_QKEY,
-			     .length = random_below(one_in(2) ? XR_SHORT_PAYLOAD : PORT_MTU) +
-				       one_in(2),
-			     .flags =
-				     XR_HAS_CRC | (mrand48() & (XR_HAS_IMMEDIATE | XR_SOLICITED)) },
+		.request = honest_request(fuzzer, framing),
 		.framing = framing,
 	};
 	const uint32_t segment = xr_request_bytes(&train.request);
@@ -121,9 +140,9 @@ static void lie_otherwise(const struct fuzzer *fuzzer, struct train *train)
 	static const uint16_t types[] = { ETH_P_IP, ETH_P_IPV6, ETH_P_8021Q, ETH_P_8021AD };
 	const __be16 type = htobe16(PICK(types));
 
-	switch (random_below(8)) {
+	switch (random_below(9)) {
 	case 0:
-		train->request.qpn = fuzzer->victim;
+		train->request.qpn = one_in(2) ? fuzzer->victim : PICK(fuzzer->connected_qpns);
 		break;
 	case 1:
 		/* The lowest handles are those of the programs that came first. */
@@ -141,20 +160,39 @@ static void lie_otherwise(const struct fuzzer *fuzzer, struct train *train)
 	case 5:
 		random_fill((uint8_t *)&train->doorbell + random_below(sizeof(train->doorbell)), 1);
 		break;
+	case 6:
+		train->request.headers = random_below(2 * XR_LONGEST_TRANSPORT);
+		break;
 	default:
 		memcpy((uint8_t *)&train->doorbell + 2 * XR_MAC_LEN, &type, sizeof(type));
 	}
+}
+
+static uint32_t crc_as_sent(const struct fuzzer *fuzzer, const struct xr_request *request,
+			    const uint8_t *payload)
+{
+	const uint32_t padded = xr_padded(request->length), own = offsetof(struct xr_bth, psn);
+	const bool is_rc = request->qpn == fuzzer->connected_qpns[0];
+	const struct xr_bth bth = {
+		.opcode =
+			(is_rc ? XR_SERVICE_RC : XR_SERVICE_UC) | (payload[0] & XR_OPERATION_MASK),
+		.flags = payload[1] & ~XR_BTH_VERSION_MASK,
+	};
+
+	if (!(request->flags & XR_CONNECTED) || padded < own)
+		return ~crc32_gzip_refl(~0U, payload, padded);
+	return ~crc32_gzip_refl(crc32_gzip_refl(~0U, (const uint8_t *)&bth, own), payload + own,
+				padded - own);
 }
 
 /* XDP takes only payload, CRC and immediate from those after the first, so the rest is rubbish. */
 static void write_requests(const struct fuzzer *fuzzer, const struct train *train,
 			   const uint8_t *payload)
 {
-	const uint32_t padded = xr_padded(train->request.length);
-	const uint32_t crc = ~crc32_gzip_refl(~0U, payload, padded);
+	const uint32_t crc = crc_as_sent(fuzzer, &train->request, payload);
 	struct xr_send_ring *ring = fuzzer->raw.ring;
 
-	memcpy(ring->payload, payload, padded);
+	memcpy(ring->payload, payload, xr_padded(train->request.length));
 	for (uint32_t i = 0; i < XR_BATCH; i++) {
 		struct xr_request *request = &ring->requests[i];
 
@@ -176,10 +214,12 @@ static struct xr_doorbell_answer write_train(const struct fuzzer *fuzzer, const 
 	int nonblocking = one_in(2);
 
 	random_fill(payload, request->length);
+	/* A notice of congestion is the one opcode that XDP lets be. */
+	if (request->length && (payload[0] == XR_OPCODE_CNP || one_in(2)))
+		payload[0] = XR_OPCODE_SEND;
 	write_requests(fuzzer, train, payload);
 	random_fill(bytes, train->header_size + train->length);
-	for (uint32_t at = xr_train_header_length(train->framing) +
-			   xr_transport_length(xr_request_opcode(request));
+	for (uint32_t at = xr_train_header_length(train->framing) + xr_request_prefix(request);
 	     request->length > XR_SHORT_PAYLOAD && at < train->length;
 	     at += xr_request_bytes(request))
 		memcpy(frame + at, payload, request->length);
@@ -191,6 +231,16 @@ static struct xr_doorbell_answer write_train(const struct fuzzer *fuzzer, const 
 	fuzzer->raw.ring->answer = (struct xr_doorbell_answer){};
 	(void)!write(fuzzer->tap, bytes, train->header_size + train->length);
 	return fuzzer->raw.ring->answer;
+}
+
+static void expect_own(const struct fuzzer *fuzzer, const struct xr_request *request)
+{
+	const bool ipv6 = request->ah == fuzzer->wire_ahs[1];
+	const bool connected = request->flags & XR_CONNECTED;
+
+	assert_int_equal(request->ah, fuzzer->wire_ahs[ipv6]);
+	assert_int_equal(request->qpn, connected ? fuzzer->connected_qpns[ipv6] : fuzzer->qpn);
+	assert_in_range(request->length, 0, PORT_MTU + connected * XR_TRANSPORT_BESIDE_PAYLOAD);
 }
 
 static void play_round(struct fuzzer *fuzzer)
@@ -212,10 +262,7 @@ static void play_round(struct fuzzer *fuzzer)
 	}
 	if (is_honest || answer.frames) {
 		assert_int_equal(answer.frames, train.doorbell.end - train.doorbell.first);
-		assert_int_equal(train.request.qpn, fuzzer->qpn);
-		assert_true(train.request.ah == fuzzer->wire_ahs[0] ||
-			    train.request.ah == fuzzer->wire_ahs[1]);
-		assert_in_range(train.request.length, 0, PORT_MTU);
+		expect_own(fuzzer, &train.request);
 	}
 	fuzzer->honest += is_honest ? answer.frames : 0;
 	fuzzer->built += answer.frames;
@@ -245,6 +292,10 @@ void fuzz_trains(char **arguments)
 		.other_ahs = { raw_ah(&raw, "10.0.0.1"), raw_ah(&raw, "239.9.9.9") },
 	};
 
+	for (int ipv6 = 0; ipv6 < 2; ipv6++)
+		fuzzer.connected_qpns[ipv6] =
+			raw_connected_qp(&raw, ipv6 ? XR_QP_UC : XR_QP_RC, fuzzer.wire_ahs[ipv6],
+					 fuzzer.destination);
 	for (uint32_t round = number(arguments[0]); round--;)
 		play_round(&fuzzer);
 	printf("qpn %u honest %lu built %lu\n", fuzzer.qpn, fuzzer.honest, fuzzer.built);

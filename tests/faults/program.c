@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 static sigset_t cue;
 
@@ -25,6 +26,22 @@ struct endpoint *open_target(int receives)
 	assert_ok(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_QKEY));
 	post_receives(endpoint, receives);
 	return endpoint;
+}
+
+void kill_children(uint32_t count, void (*work)(const char *argument), const char *argument)
+{
+	while (count--) {
+		pid_t child = fork_child();
+		int status;
+
+		if (!child)
+			for (;;)
+				work(argument);
+		usleep(random_below(200000));
+		kill(child, SIGKILL);
+		waitpid(child, &status, 0);
+		assert_int_equal(status, SIGKILL);
+	}
 }
 
 uint32_t number(const char *text)

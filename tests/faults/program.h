@@ -7,8 +7,9 @@
 
 #include "../verbs/fixture/endpoint.h"
 
-/* Where the hosts of tests/lib have their IPv4 address. */
+/* Where the hosts of tests/lib have their addresses. */
 #define IPV4_GID_INDEX 1
+#define IPV6_GID_INDEX 2
 
 /* Not that of tests/traffic: with it, a mutated QP number could lawfully reach a stream. */
 #define FUZZ_QKEY 0x6eddccbb
@@ -29,6 +30,9 @@ bool was_cued(void);
 
 /* On the first device, with FUZZ_QKEY and so many receives posted. */
 struct endpoint *open_target(int receives);
+
+/* One child after another repeats the work, and is killed within about the time that it takes. */
+void kill_children(uint32_t count, void (*work)(const char *argument), const char *argument);
 
 uint32_t number(const char *text);
 uint32_t random_below(uint32_t limit);

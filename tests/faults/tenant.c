@@ -60,21 +60,9 @@ static void churn(char **arguments)
 	printf("%lu rounds\n", rounds);
 }
 
-/* Children churn, and are killed within about the time that a round takes. */
 static void massacre(char **arguments)
 {
-	for (uint32_t count = number(arguments[1]); count--;) {
-		pid_t child = fork_child();
-		int status;
-
-		if (!child)
-			for (;;)
-				use_and_close(arguments[0]);
-		usleep(random_below(200000));
-		kill(child, SIGKILL);
-		waitpid(child, &status, 0);
-		assert_int_equal(status, SIGKILL);
-	}
+	kill_children(number(arguments[1]), use_and_close, arguments[0]);
 }
 
 /* Ends with a child that outlives it, and must keep nothing of its parent's alive. */

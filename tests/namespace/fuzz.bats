@@ -23,12 +23,26 @@ fuzz_frames() {
 	nothing_is_lost_or_leaked
 }
 
+fuzz_connection() {
+	echo "seed $SEED"
+	on 1 xroce run frames fuzz-connection "$(rounds 10000)" "$(receive_program 1)"
+}
+
 @test "fuzz: the frame parser delivers what is sound, and counts or passes on the rest" {
 	fuzz_frames native
 }
 
 @test "fuzz: so does the frame parser in tc" {
 	fuzz_frames tc
+}
+
+@test "fuzz: only a sound write from an RC QP's peer changes its memory, in XDP and in tc" {
+	busy_hosts --mode native
+	fuzz_connection
+	nothing_is_lost_or_leaked
+	on 1 xroce unload eth0
+	on 1 xroce load eth0 --mode tc
+	fuzz_connection
 }
 
 @test "fuzz: scribbled rings and rubbish doorbells neither forge, read nor stop others' traffic" {
@@ -73,7 +87,8 @@ fuzz_frames() {
 	read -r _ rogue _ honest _ built <<<"$output"
 	terminate watch
 	sent=$(counter 1 tx_messages)
-	[[ $(<watch.log) == $'watching\n'"$rogue $sent" ]]
+	[[ $(xargs <watch.log) =~ ^watching\ from\ $rogue\ ([0-9]+)\ to\ $((NOBODY))\ ([0-9]+)$ ]]
+	((BASH_REMATCH[1] + BASH_REMATCH[2] == sent))
 	((honest <= sent && sent < built))
 	counter_exceeds 1 bad_doorbell 0
 	nothing_is_lost_or_leaked

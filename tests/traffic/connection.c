@@ -32,11 +32,18 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, enum ibv_qp_type type)
 	return qp;
 }
 
-struct connection connection_open(struct ibv_context *context, enum ibv_qp_type type, size_t size)
+static void move_to_init(struct ibv_qp *qp)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT,
 				    .port_num = PORT,
 				    .qp_access_flags = REMOTE_ACCESS };
+
+	assert_ok(ibv_modify_qp(
+		qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
+}
+
+struct connection connection_open(struct ibv_context *context, enum ibv_qp_type type, size_t size)
+{
 	struct ibv_pd *pd = ibv_alloc_pd(context);
 	uint8_t *memory = calloc(1, size);
 	struct ibv_mr *mr;
@@ -48,9 +55,16 @@ struct connection connection_open(struct ibv_context *context, enum ibv_qp_type 
 	assert_non_null(mr);
 	defer(ibv_dereg_mr, mr);
 	qp = create_qp(pd, type);
-	assert_ok(ibv_modify_qp(
-		qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
+	move_to_init(qp);
 	return (struct connection){ qp, mr, memory, qp->qp_num, mr->rkey };
+}
+
+void connection_reset(const struct connection *connection)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RESET };
+
+	assert_ok(ibv_modify_qp(connection->qp, &attr, IBV_QP_STATE));
+	move_to_init(connection->qp);
 }
 
 void connection_start(const struct connection *connection, const struct peer_path *path)

@@ -22,6 +22,8 @@ struct peer_path {
 
 /* In INIT. The peer may do anything to the region, which is zeroed. */
 struct connection connection_open(struct ibv_context *context, enum ibv_qp_type type, size_t size);
+/* Back to INIT. */
+void connection_reset(const struct connection *connection);
 void connection_start(const struct connection *connection, const struct peer_path *path);
 void connection_post_receive(const struct connection *connection, uint64_t id, size_t offset,
 			     uint32_t length);
