@@ -40,10 +40,11 @@ static const struct {
 } stack_settings[] = {
 	/* UCX before 1.19 tells IPv4 from IPv6 by a quirk of Mellanox completions. */
 	{ "UCX_UD_VERBS_ETH_DGID_CHECK", "n" },
-	/* Debian turns Open MPI's UCX off, and Open MPI tries it on mlx devices only. */
-	{ "OMPI_MCA_pml", "ucx,ob1" },
+	/* Debian turns Open MPI's UCX off. Of a list, Open MPI would try only the first. */
+	{ "OMPI_MCA_pml", "" },
 	{ "OMPI_MCA_osc", "^pt2pt" },
-	{ "OMPI_MCA_pml_ucx_devices", "mlx*," XR_DEVICE_PREFIX "*" },
+	/* It prefers UCX by the name of a device's kernel driver, and xroce has none. */
+	{ "OMPI_MCA_pml_ucx_devices", "any" },
 };
 
 static int supply_settings(void)

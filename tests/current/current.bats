@@ -65,8 +65,9 @@ run_mpich() {
 	counter_is 2 rx_messages 10
 }
 
-@test "the current ucx_perftest over ud_verbs" {
-	local perftest=(env "UCX_TLS=ud_verbs,self" "$BIN/ucx_perftest" -t tag_bw -s 65536 -n 50 -w 2)
+@test "the current ucx_perftest over ud_verbs, without the setting that Debian's needs" {
+	local perftest=(env -u UCX_UD_VERBS_ETH_DGID_CHECK "UCX_TLS=ud_verbs,self"
+		"$BIN/ucx_perftest" -t tag_bw -s 65536 -n 50 -w 2)
 
 	two_loaded_hosts
 	start_verbs server 1 "${perftest[@]}"

@@ -38,6 +38,13 @@ start_job() {
 	lost_frames
 }
 
+@test "MPI falls back on its own TCP where UCX has no RDMA device" {
+	start_job tcp 1
+	finish job
+	has_printed job '^rank 3 checked 1 rounds'
+	counter_is 1 tx_messages 0
+}
+
 lost_to_the_link() {
 	(($(counter 2 tx_link_down) > 0))
 }
