@@ -9,8 +9,7 @@
 #define LONGEST_TRAIN_HEADER (sizeof(struct ethhdr) + sizeof(struct xr_grh) + sizeof(struct udphdr))
 
 struct cut {
-	__u8 headers[XR_HEADER_ALLOWANCE] XR_LINE_ALIGNED; /* the first bytes of the current frame
-							    */
+	__u8 headers[XR_HEADER_ALLOWANCE] XR_LINE_ALIGNED; /* of the current frame */
 	__u32 header_length; /* that all frames have before their segments */
 	__u32 bytes; /* of all segments */
 	__u32 segment;

@@ -36,8 +36,7 @@ struct admission {
 
 PER_CPU(xr_group_copy, struct xr_group);
 
-/* A copy: the kernel reuses a replaced hash element at once, and delivering to all takes a while.
- */
+/* A copy: the kernel reuses a replaced hash element at once, and delivery takes a while. */
 XR_INLINE const struct xr_group *find_group(const union xr_gid *gid)
 {
 	struct xr_group *copy = element_at(&xr_group_copy, 0);
@@ -201,8 +200,7 @@ XR_INLINE enum xr_drop take_credits(const struct xr_port *port, struct xr_send_r
 	return left > 0 ? XR_NO_DROP : XR_DROP_no_receive;
 }
 
-/* Their senders keep within the ring, and the library checks the ICRC unless a capture must know.
- */
+/* Their senders keep within the ring. The library checks the ICRC, unless a capture runs. */
 XR_INLINE enum xr_drop admit_connected(const struct xr_port *port, const struct datagram *datagram,
 				       frame_t *frame, struct admission *admission)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Makes a clone of the doorbell the batch's next frame. Every byte is written: it was the sender's.
- */
+/* Makes a clone of the doorbell the batch's next frame, overwriting all that the sender wrote. */
 #ifndef XROCE_BPF_EGRESS_H
 #define XROCE_BPF_EGRESS_H
 

@@ -210,8 +210,7 @@ XR_INLINE void loop_back(const struct sender *sender, const struct run *run, str
 		count_drops(sender->counters, qp, drop, run->count);
 	if (!sender->batch->capturing)
 		return;
-	/* A lane hears of a capture only in the answer to a doorbell, which may have had bundles.
-	 */
+	/* A lane hears of a capture only once it has rung, perhaps with bundles. */
 	if (is_bundle(sender->port, &run->request))
 		sender->counters->traffic.capture_lost++;
 	else

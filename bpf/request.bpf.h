@@ -113,8 +113,7 @@ XR_INLINE bool is_bundle(const struct xr_port *port, const struct xr_request *re
 XR_INLINE enum xr_send_status check_connected_request(struct xr_request *request,
 						      const struct xr_qp *qp)
 {
-	/* Once: a QP that is destroyed meanwhile reads as UD, whose DETH the program could forge.
-	 */
+	/* Once: a QP destroyed meanwhile reads as UD, whose DETH the program could forge. */
 	const enum xr_qp_type type = XR_READ_ONCE(qp->type);
 
 	if (type == XR_QP_UD || !qp->connection.is_made || request->ah != qp->connection.ah ||

@@ -139,8 +139,7 @@ XR_INLINE long dispatch(const struct sender *sender, struct run *run, struct xr_
 	enum xr_route route = XR_READ_ONCE(ah->route);
 	struct batch *batch = sender->batch;
 
-	/* A failed reference voids what follows it, and only references are checked for abuse of
-	 * that. */
+	/* A failed reference voids what follows, and void slots are rationed for references. */
 	if (batch->writer_proven && (route == XR_ROUTE_MULTICAST ||
 				     (route == XR_ROUTE_LOOPBACK &&
 				      !(run->request.flags & (XR_BY_REFERENCE | XR_CONNECTED)))))

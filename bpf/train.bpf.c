@@ -41,8 +41,7 @@ struct train {
 	__u32 segment;
 	__u32 prefix;
 
-	/* Of the next packet. A connection has PSNs of its own, and this is only for the IPv4 ID.
-	 */
+	/* Of the next packet. For a connection's, the PSN here only gives the IPv4 ID. */
 	__u32 psn;
 	__u32 icrc_term;
 	__u32 at; /* its BTH, in the frame */

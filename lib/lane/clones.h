@@ -7,10 +7,9 @@
 #include "lane/tap.h"
 
 /*
- * Rings once for these requests, and leaves their statuses and the answer in
- * the shared memory. *refused counts the doorbells in a row whose frames the kernel would not
- * take: the second takes the generic path, and the third has them dropped. False if the port is
- * gone.
+ * Rings once for these requests, and leaves their statuses and the answer in the shared memory.
+ * *refused counts the doorbells in a row whose frames the kernel would not take: the second takes
+ * the generic path, and the third has them dropped. False if the port is gone.
  */
 bool clones_send(struct tap *tap, struct span among, unsigned int *refused);
 

@@ -18,8 +18,7 @@ struct tap {
 	bool references; /* XDP reads local payloads from the program's memory */
 	bool bundles;
 	bool sent_natively; /* clones, which a train could pass */
-	bool by_hop; /* it has sent a train, which may still wait where a direct clone would pass it
-		      */
+	bool by_hop; /* it has sent a train, which a direct clone could pass */
 	bool generic; /* the port's frames must take the generic path */
 	union {
 		struct xr_doorbell doorbell;

@@ -120,8 +120,7 @@ bool trains_send(struct tap *tap, const struct send *sends, struct span train)
 	if (unlikely(writev_uncancelled(tap->train_fd, parts, lay_out(tap, sends, train, parts)) <
 		     0))
 		return false;
-	/* The kernel has had no memory for it, or its service has gone and the next gives a new
-	 * tap. */
+	/* The kernel had no memory for it, or the next service will give a new tap. */
 	if (unlikely(!answer->heard))
 		return false;
 	tap->trains = answer->offers & XR_OFFERS_TRAINS;

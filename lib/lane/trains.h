@@ -6,8 +6,7 @@
 #include "lane/send.h"
 #include "lane/tap.h"
 
-/* The first run among these requests that is worth a train. If there is none, it is at their end.
- */
+/* The first run among these requests that is worth a train, or else an empty one at their end. */
 struct span trains_find(const struct tap *tap, const struct send *sends, struct span among);
 
 /* Leaves the statuses and the answer in the shared memory. False if it is a case for clones. */

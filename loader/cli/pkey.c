@@ -22,8 +22,7 @@ static const struct column columns[] = {
 	{ 0 },
 };
 
-/* Keys are spoken of as four hexadecimal digits, often with no 0x, as in the interface name
- * ib0.8001. */
+/* Keys are spoken of as four hexadecimal digits, often with no 0x, as in ib0.8001. */
 static __u16 parse_key(const char *text)
 {
 	__u16 key = parse_number("the P_Key", text, 1, UINT16_MAX);

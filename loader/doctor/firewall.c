@@ -98,7 +98,6 @@ void examine_firewall(struct examination *exam, const struct link *nic)
 		"the host's does not see what xroce sends or receives");
 	remedy(exam,
 	       "xdp-filter load %s # and `xdp-filter ip --mode src ADDRESS` for each host to "
-	       "refuse; "
-	       "or filter UDP port %d in the switch",
+	       "refuse; or filter UDP port %d in the switch",
 	       quote(nic->name).text, XR_UDP_PORT);
 }

@@ -62,8 +62,7 @@ static void check_tc_program(struct examination *exam, const struct link *nic)
 	} else if (*place.first) {
 		finding(exam, "tc", RESULT_WARN,
 			"%s runs before xroce's, and keeps from it all that it does not hand on "
-			"with "
-			"TC_ACT_UNSPEC",
+			"with TC_ACT_UNSPEC",
 			place.first);
 	} else {
 		finding(exam, "tc", RESULT_OK, "xroce's program (id %u) runs first", place.id);

@@ -5,8 +5,7 @@
 
 #include <xroce/wire/gid.h>
 
-/* Whether a port's first GID is this one. It comes from the MAC, so that port is on the same NIC.
- */
+/* Whether a port's first GID is this one, which comes from the MAC and so names the NIC. */
 bool rdma_device_has(const union xr_gid *default_gid);
 
 /* At any index, as a device on a macvlan above the NIC has. This reads every table whole. */

@@ -200,8 +200,7 @@ static int replace_xdp(const struct attachment *a)
 	if (!error && port->config.mode == XR_MODE_AUTO &&
 	    (a->found.generic ? receiver_tc_find(nic).id : link_prefers_tc(a->netlink, nic)))
 		notice("%s keeps %s XDP, which %s: to receive in tc, run `xroce unload %s` and "
-		       "load "
-		       "again, or restart its unit",
+		       "load again, or restart its unit",
 		       nic->name, mode_name(port->receive_mode),
 		       receive_mode_cost(a->netlink, nic, port->receive_mode)
 			       ?: "cannot take a train whole",

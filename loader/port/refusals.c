@@ -23,7 +23,6 @@ void refusals_count(const struct port_state *state)
 	xr_refusals__destroy(object);
 	if (result < 0)
 		notice("tx_nic_refused will not count, since the kernel lacks BTF or refuses "
-		       "tracing (%s): "
-		       "watch driver_xdp_drops instead",
+		       "tracing (%s): watch driver_xdp_drops instead",
 		       strerror(-result));
 }

@@ -33,8 +33,7 @@ int taps_run(tap_job_t *job, void *argument);
 
 int tap_create(struct tap *tap, int ifindex, int program);
 
-/* One that takes a virtio-net header. It has no link, and keeps its programs as long as it lasts.
- */
+/* One that takes a virtio-net header. It has no link, and keeps its programs to its end. */
 int tap_create_for_trains(struct tap *tap, int ifindex, int xdp, int tc);
 
 /* Whoever else holds the tap, it rings no more. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the listings show, as JSON. docs/commands.md lists the fields, which never change meaning.
- */
+/* What the listings show, as JSON. The fields in docs/commands.md never change meaning. */
 #ifndef XROCE_LOADER_REPORT_H
 #define XROCE_LOADER_REPORT_H
 

@@ -70,8 +70,7 @@ enum xr_send_status {
 	XR_SEND_TOO_LONG,
 	XR_SEND_REFUSED, /* also a MAD for this port that nobody wants */
 	XR_SEND_NO_TRAIN, /* its handle can have none: retry with a doorbell */
-	XR_SEND_NEEDS_COPY, /* its reference cannot be read: put the payload in the ring and retry
-			     */
+	XR_SEND_NEEDS_COPY, /* its reference cannot be read: retry with a copy in the ring */
 };
 
 /* Of requests and slots. */
