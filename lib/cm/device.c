@@ -41,13 +41,12 @@ void id_set_timer(struct id *id, struct cm_device *device, uint64_t due, void (*
 {
 	LOCKED(&cm_mutex);
 
-	if (id->due)
-		LIST_REMOVE(id, on_timers);
+	if (id->timer.link)
+		deadline_remove(&id->timer);
 	else
 		id->references++;
-	id->due = due;
 	id->on_timer = run;
-	LIST_INSERT_HEAD(&device->timers, id, on_timers);
+	deadline_add(&device->timers, &id->timer, due);
 	if (!device->context->inherited && (!device->due || due < device->due))
 		alarm_set(device->alarm, device->due = due);
 }
@@ -57,10 +56,9 @@ void id_cancel_timer(struct id *id)
 {
 	LOCKED(&cm_mutex);
 
-	if (!id->due)
+	if (!id->timer.link)
 		return;
-	LIST_REMOVE(id, on_timers);
-	id->due = 0;
+	deadline_remove(&id->timer);
 	id->references--;
 }
 
@@ -68,19 +66,17 @@ void id_cancel_timer(struct id *id)
 static struct id *take_due_id(struct cm_device *device, void (**run)(struct id *id))
 {
 	LOCKED(&cm_mutex);
-	struct id *id, *first = LIST_FIRST(&device->timers);
+	struct deadline *first = device->timers;
+	struct id *id;
 
-	LIST_FOREACH(id, &device->timers, on_timers)
-		if (id->due < first->due)
-			first = id;
 	if (!first || first->due > now_ns()) {
 		alarm_set(device->alarm, device->due = first ? first->due : 0);
 		return NULL;
 	}
-	LIST_REMOVE(first, on_timers);
-	first->due = 0;
-	*run = first->on_timer;
-	return first;
+	deadline_remove(first);
+	id = container_of(first, struct id, timer);
+	*run = id->on_timer;
+	return id;
 }
 
 /* Returns whether any is left. */

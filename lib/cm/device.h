@@ -21,7 +21,7 @@ struct cm_device {
 
 	/* cm_mutex covers these. */
 	uint64_t due; /* of the alarm, or 0 */
-	LIST_HEAD(, id) timers;
+	struct deadline *timers;
 };
 
 /* Called on the device's thread, with the id locked, if that is bound to any address. */

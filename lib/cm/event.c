@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <search.h>
 #include <sys/epoll.h>
 
 #include "cm/event.h"
@@ -7,11 +8,37 @@
 #include "os/log.h"
 
 static pthread_cond_t acknowledged = PTHREAD_COND_INITIALIZER;
-static LIST_HEAD(, event_channel) channels;
-static struct events given = TAILQ_HEAD_INITIALIZER(given);
+/* Trees, as each synchronous id has a channel and holds an event. */
+static void *channel_names, *given;
 
-static void channel_free(struct event_channel *channel)
+static int compare_names(const void *a, const void *b)
 {
+	const struct channel_name *one = a, *other = b;
+
+	return ORDER(one->rdma, other->rdma);
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return ORDER(a, b);
+}
+
+static int add_names(struct event_channel *channel)
+{
+	LOCKED(&cm_mutex);
+
+	if (!tsearch(&channel->name, &channel_names, compare_names) ||
+	    (channel->real && !tsearch(&channel->real_name, &channel_names, compare_names)))
+		return ENOMEM;
+	return 0;
+}
+
+void event_channel_close(struct event_channel *channel)
+{
+	LOCKED(&cm_mutex);
+
+	tdelete(&channel->name, &channel_names, compare_names);
+	tdelete(&channel->real_name, &channel_names, compare_names);
 	close_if_open(&channel->flag.fd);
 	close_if_open(&channel->rdma.fd);
 	free(channel);
@@ -32,36 +59,28 @@ struct event_channel *event_channel_open(const struct cm_host *host,
 
 	if (!channel)
 		return NULL;
-	*channel = (struct event_channel){ .real = real, .flag.fd = -1, .host = host };
+	*channel = (struct event_channel){ .real = real,
+					   .flag.fd = -1,
+					   .host = host,
+					   .name = { &channel->rdma, channel },
+					   .real_name = { real, channel } };
 	TAILQ_INIT(&channel->queue);
 	channel->rdma.fd = epoll_create1(EPOLL_CLOEXEC);
 	error = channel->rdma.fd < 0 ? errno : flag_open(&channel->flag);
 	error = error ?: watch(channel, channel->flag.fd) ?: real ? watch(channel, real->fd) : 0;
-	if (error) {
-		channel_free(channel);
-		return fail_null(error);
-	}
-	LOCKED(&cm_mutex);
-	LIST_INSERT_HEAD(&channels, channel, link);
-	return channel;
-}
-
-void event_channel_close(struct event_channel *channel)
-{
-	LOCKED(&cm_mutex);
-
-	LIST_REMOVE(channel, link);
-	channel_free(channel);
+	error = error ?: add_names(channel);
+	if (!error)
+		return channel;
+	event_channel_close(channel);
+	return fail_null(error);
 }
 
 static struct event_channel *find(const void *rdma)
 {
-	struct event_channel *channel;
+	struct channel_name **found =
+		tfind(&(struct channel_name){ .rdma = rdma }, &channel_names, compare_names);
 
-	LIST_FOREACH(channel, &channels, link)
-		if (rdma == &channel->rdma || (rdma && rdma == channel->real))
-			break;
-	return channel;
+	return found ? (*found)->channel : NULL;
 }
 
 struct event_channel *event_channel_find(const struct rdma_event_channel *rdma)
@@ -74,6 +93,26 @@ struct event_channel *event_channel_find(const struct rdma_event_channel *rdma)
 static void update_flag(struct event_channel *channel)
 {
 	flag_set(&channel->flag, !TAILQ_EMPTY(&channel->queue));
+}
+
+static void enqueue(struct event *event)
+{
+	struct event_source *owner = event->owner;
+
+	TAILQ_INSERT_TAIL(&owner->channel->queue, event, link);
+	TAILQ_INSERT_TAIL(&owner->queue, event, on_owner);
+	owner->queued++;
+	update_flag(owner->channel);
+}
+
+static void dequeue(struct event *event)
+{
+	struct event_source *owner = event->owner;
+
+	TAILQ_REMOVE(&owner->channel->queue, event, link);
+	TAILQ_REMOVE(&owner->queue, event, on_owner);
+	owner->queued--;
+	update_flag(owner->channel);
 }
 
 struct event *event_new(struct event_source *source, enum rdma_cm_event_type type, int status)
@@ -104,9 +143,7 @@ void event_post(struct event *event)
 		return;
 	}
 	debug("%s, status %d", channel->host->event_name(event->rdma.event), event->rdma.status);
-	TAILQ_INSERT_TAIL(&channel->queue, event, link);
-	event->owner->queued++;
-	update_flag(channel);
+	enqueue(event);
 }
 
 int event_raise(struct event_source *source, enum rdma_cm_event_type type, int status)
@@ -127,11 +164,10 @@ int event_take(const struct event_channel *wanted, struct event **taken)
 
 	if (!event)
 		return channel ? EAGAIN : EBADF;
-	TAILQ_REMOVE(&channel->queue, event, link);
-	TAILQ_INSERT_TAIL(&given, event, link);
-	event->owner->queued--;
+	if (!tsearch(&event->rdma, &given, compare_addresses))
+		return ENOMEM;
+	dequeue(event);
 	event->owner->given++;
-	update_flag(channel);
 	return 0;
 }
 
@@ -140,12 +176,9 @@ bool event_acknowledge(const struct rdma_cm_event *rdma)
 	LOCKED(&cm_mutex);
 	struct event *event;
 
-	TAILQ_FOREACH(event, &given, link)
-		if (&event->rdma == rdma)
-			break;
-	if (!event)
+	if (!tdelete(rdma, &given, compare_addresses))
 		return false;
-	TAILQ_REMOVE(&given, event, link);
+	event = container_of(rdma, struct event, rdma);
 	if (event->owner)
 		event->owner->given--;
 	free(event);
@@ -173,34 +206,37 @@ static void extract(struct event_source *owner, const void *cause, struct events
 {
 	struct event *event, *next;
 
-	for (event = TAILQ_FIRST(&owner->channel->queue); event && owner->queued; event = next) {
-		next = TAILQ_NEXT(event, link);
-		if (event->owner != owner || (cause && event->cause != cause))
+	for (event = TAILQ_FIRST(&owner->queue); event; event = next) {
+		next = TAILQ_NEXT(event, on_owner);
+		if (cause && event->cause != cause)
 			continue;
-		TAILQ_REMOVE(&owner->channel->queue, event, link);
+		dequeue(event);
 		TAILQ_INSERT_TAIL(into, event, link);
-		owner->queued--;
 	}
-	update_flag(owner->channel);
+}
+
+static void move(struct event_source *owner, struct event_channel *to)
+{
+	struct events moved = TAILQ_HEAD_INITIALIZER(moved);
+	struct event *event, *next;
+
+	extract(owner, NULL, &moved);
+	owner->channel = to;
+	for (event = TAILQ_FIRST(&moved); event; event = next) {
+		next = TAILQ_NEXT(event, link);
+		enqueue(event);
+		if (event->source == owner)
+			continue;
+		move(event->source, to);
+		event->source->rdma->channel = &to->rdma;
+	}
 }
 
 void events_move(struct event_source *owner, struct event_channel *to)
 {
-	struct events moved = TAILQ_HEAD_INITIALIZER(moved);
 	LOCKED(&cm_mutex);
-	struct event *event;
 
-	extract(owner, NULL, &moved);
-	TAILQ_FOREACH(event, &moved, link) {
-		owner->queued++;
-		if (event->source == owner)
-			continue;
-		event->source->channel = to;
-		event->source->rdma->channel = &to->rdma;
-	}
-	TAILQ_CONCAT(&to->queue, &moved, link);
-	owner->channel = to;
-	update_flag(to);
+	move(owner, to);
 }
 
 void events_withdraw(struct event_source *owner, const void *cause)
@@ -221,21 +257,24 @@ void events_close(struct event_source *owner, struct events *unseen)
 	LOCKED(&cm_mutex);
 
 	owner->closed = true;
-	if (owner->queued)
-		extract(owner, NULL, unseen);
+	extract(owner, NULL, unseen);
+}
+
+static void disown(const void *node, VISIT visit UNUSED, int depth UNUSED)
+{
+	struct event *event =
+		container_of(*(struct rdma_cm_event *const *)node, struct event, rdma);
+
+	if (event->owner)
+		event->owner->given--;
+	event->owner = NULL;
 }
 
 /* The threads that held events, or waited for them, did not come along. */
 static void in_child(void)
 {
-	struct event *event;
-
 	pthread_cond_init(&acknowledged, NULL);
-	TAILQ_FOREACH(event, &given, link) {
-		if (event->owner)
-			event->owner->given--;
-		event->owner = NULL;
-	}
+	twalk(given, disown);
 }
 
 static __attribute__((constructor(FORK_ORDER_CM))) void watch_forks(void)

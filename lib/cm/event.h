@@ -10,11 +10,17 @@
 #include "cm/host.h"
 #include "os/flag.h"
 
+/* For the trees of <search.h>, by numbers or addresses. */
+#define ORDER(a, b) (((uintptr_t)(a) > (uintptr_t)(b)) - ((uintptr_t)(a) < (uintptr_t)(b)))
+
+TAILQ_HEAD(events, event);
+
 /* An id as its channel knows it. cm_mutex covers it. */
 struct event_source {
 	struct rdma_cm_id *rdma;
 	struct event_channel *channel;
-	unsigned int queued; /* these two count the events that it owns */
+	struct events queue; /* these three are of the events that it owns */
+	unsigned int queued;
 	unsigned int given;
 	bool closed; /* its events are discarded */
 };
@@ -28,10 +34,9 @@ struct event {
 	 */
 	void (*on_taken)(struct event *event);
 	TAILQ_ENTRY(event) link;
+	TAILQ_ENTRY(event) on_owner;
 	uint8_t private_data[sizeof(((struct xr_cm_reply *)0)->private_data)];
 };
-
-TAILQ_HEAD(events, event);
 
 struct event_channel {
 	struct rdma_event_channel rdma; /* the descriptor is an epoll of the next two */
@@ -39,7 +44,10 @@ struct event_channel {
 	struct flag flag;
 	const struct cm_host *host;
 	struct events queue;
-	LIST_ENTRY(event_channel) link;
+	struct channel_name {
+		const struct rdma_event_channel *rdma;
+		struct event_channel *channel;
+	} name, real_name;
 };
 
 /* The real channel stays the caller's to destroy. NULL with errno set. */

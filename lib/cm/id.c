@@ -8,10 +8,9 @@ static void *by_public_part;
 
 static int compare(const void *a, const void *b)
 {
-	const uintptr_t first = (uintptr_t)((const struct event_source *)a)->rdma;
-	const uintptr_t second = (uintptr_t)((const struct event_source *)b)->rdma;
+	const struct event_source *one = a, *other = b;
 
-	return (first > second) - (first < second);
+	return ORDER(one->rdma, other->rdma);
 }
 
 static bool insert(struct id *id)
@@ -43,6 +42,7 @@ struct id *id_new(const struct cm_host *host, const struct port_space *space,
 				 .ps = space->number,
 				 .qp_type = space->qp_type },
 		};
+		TAILQ_INIT(&id->source.queue);
 		id_set_synchronous(id, !given);
 		if (insert(id))
 			return id;

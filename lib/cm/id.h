@@ -5,6 +5,7 @@
 
 #include <xroce/wire/sockaddr.h>
 
+#include "cm/deadlines.h"
 #include "cm/event.h"
 #include "cm/lock.h"
 #include "cm/space.h"
@@ -108,9 +109,8 @@ struct id {
 
 	/* cm_mutex covers these. */
 	unsigned int references;
-	uint64_t due; /* 0 without a timer */
+	struct deadline timer;
 	void (*on_timer)(struct id *id);
-	LIST_ENTRY(id) on_timers;
 	LIST_ENTRY(id) link;
 
 	struct rdma_cm_id own;

@@ -6,13 +6,11 @@
 
 static void *requests; /* cm_mutex covers it */
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare(const void *one, const void *other)
 {
 	const struct id *a = one, *b = other;
 
-	return ORDER(a->peer_id, b->peer_id) ?: ORDER(a->space->wire, b->space->wire) ?: ORDER((uintptr_t)a->device, (uintptr_t)b->device) ?: memcmp(&a->path.grh.dgid, &b->path.grh.dgid, sizeof(a->path.grh.dgid));
+	return ORDER(a->peer_id, b->peer_id) ?: ORDER(a->space->wire, b->space->wire) ?: ORDER(a->device, b->device) ?: memcmp(&a->path.grh.dgid, &b->path.grh.dgid, sizeof(a->path.grh.dgid));
 }
 
 bool requester_of(struct requester *requester, struct cm_device *device,

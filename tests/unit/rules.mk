@@ -2,6 +2,7 @@
 
 $(BUILD)/obj/tests/unit/%.o: XR_CPPFLAGS += $(LOADER_CPPFLAGS) -Ilib
 
+$(BUILD)/tests/unit/deadlines_test: $(call objects,lib/cm/deadlines.c)
 $(BUILD)/tests/unit/drivers_test: $(call objects,loader/port/drivers.c loader/quote.c)
 $(BUILD)/tests/unit/guard_test: $(call objects,lib/os/guard.c)
 $(BUILD)/tests/unit/icrc_test: $(call objects,loader/port/crc_tables.c lib/lane/crc.c \
