@@ -17,16 +17,38 @@ struct mad_arrival {
 
 PER_CPU(xr_mad_arrival, struct mad_arrival);
 
-XR_INLINE const struct xr_qp *holder_of(const struct mad_arrival *arrival, __u16 number)
+XR_INLINE const struct xr_qp *holder_in(const struct xr_sidr_port *entry,
+					const struct mad_arrival *arrival, __u16 port)
 {
-	const enum xr_port_space space = arrival->asker.space;
 	const enum xr_family family = xr_family_of(&arrival->destination);
-	const struct xr_sidr_port *port = space == XR_TCP ? element_at(&xr_tcp_ports, number)
-							  : element_at(&xr_sidr_ports, number);
-	const struct xr_qp *qp = port ? find_qp(port->qpn[at_most(family, XR_IPV6)]) : NULL;
+	const struct xr_qp *qp = entry ? find_qp(entry->qpn[at_most(family, XR_IPV6)]) : NULL;
 
-	return qp && xr_binding_covers(&qp->binding, space, number, &arrival->destination) ? qp
-											   : NULL;
+	return qp && xr_binding_covers(&qp->binding, arrival->asker.space, port,
+				       &arrival->destination)
+		       ? qp
+		       : NULL;
+}
+
+/* Its QP number, or 0. Global, so that the verifier walks it once and not for each entry. */
+__noinline int tcp_listener_in(__u32 entry, __u32 port)
+{
+	const struct mad_arrival *arrival = element_at(&xr_mad_arrival, 0);
+	const struct xr_qp *qp =
+		arrival ? holder_in(element_at(&xr_tcp_ports, entry), arrival, port) : NULL;
+
+	return qp && qp->binding.listens ? qp->qpn : 0;
+}
+
+/* Of a TCP port's holders, only the one that listens gets MADs by it. */
+XR_INLINE const struct xr_qp *holder_of(const struct mad_arrival *arrival, __u16 port)
+{
+	__u32 qpn = 0;
+
+	if (arrival->asker.space != XR_TCP)
+		return holder_in(element_at(&xr_sidr_ports, port), arrival, port);
+	for (__u32 choice = 0; !qpn && choice < XR_TCP_PORT_ENTRIES; choice++)
+		qpn = tcp_listener_in(xr_port_entry(port, choice), port);
+	return qpn ? find_qp(qpn) : NULL;
 }
 
 /* Notes the request, which allows the listener to answer it. */
@@ -59,7 +81,7 @@ XR_INLINE __u32 steer_withdrawal(const struct mad_arrival *arrival)
 	const struct xr_asked *asked = bpf_map_lookup_elem(&xr_sidr_asked, &arrival->asker);
 	const struct xr_qp *qp = asked ? holder_of(arrival, asked->port) : NULL;
 
-	return qp && qp->binding.listens ? qp->qpn : 0;
+	return qp ? qp->qpn : 0;
 }
 
 XR_INLINE __u32 steer_by_id(const struct mad_arrival *arrival)

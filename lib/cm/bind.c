@@ -5,7 +5,7 @@
 #include "core/port.h"
 #include "os/log.h"
 
-/* How many MADs can wait for the device's thread. */
+/* How many MADs can wait for the device's thread, at least. */
 #define LISTENER_BUFFERS 128
 
 #define MAX_BACKLOG 1024
@@ -25,6 +25,18 @@ static int take_port(struct id *id, struct cm_device *device, unsigned int buffe
 {
 	return mailbox_open(id, device, buffers, lose_device)
 		       ?: mailbox_bind(id_mailbox(id, device));
+}
+
+/* Release 0.1.0's service cannot move a UDP port to a larger mailbox, so that starts large. */
+static unsigned int bound_buffers(const struct id *id)
+{
+	return id->space->wire == XR_TCP ? ONE_PEERS_BUFFERS : LISTENER_BUFFERS;
+}
+
+/* A whole backlog may arrive at once, and a request that finds no room is 4 s late. */
+static unsigned int listener_buffers(const struct id *id)
+{
+	return XR_MAX(id->space->wire == XR_TCP ? id->backlog : 0, LISTENER_BUFFERS);
 }
 
 int cm_parse_address(const struct sockaddr *from, struct xr_ip_address *address)
@@ -105,9 +117,9 @@ static int bind_to_every_device(struct id *id)
 		error = cm_device_open(id->host, number, &device);
 		if (error == ENODEV || (!error && id_mailbox(id, device)))
 			continue;
-		error = error ?: take_port(id, device, LISTENER_BUFFERS);
+		error = error ?: take_port(id, device, bound_buffers(id));
 		if (!error && id->state == ID_LISTENING)
-			error = mailbox_listen(id_mailbox(id, device));
+			error = mailbox_listen(id_mailbox(id, device), listener_buffers(id));
 		if (error)
 			return error;
 		id->lost_devices -= !!id->lost_devices;
@@ -148,7 +160,7 @@ int cm_bind(struct id *id, const struct sockaddr *from)
 	if (is_any_address(&address.gid))
 		error = bind_to_every_device(id) ?: LIST_EMPTY(&id->mailboxes) ? ENODEV : 0;
 	else
-		error = bind_to_address(id, &address, LISTENER_BUFFERS);
+		error = bind_to_address(id, &address, bound_buffers(id));
 	if (error) {
 		mailboxes_close(id);
 		id->local = (struct xr_ip_address){ 0 };
@@ -179,17 +191,19 @@ int bind_toward(struct id *id, struct xr_ip_address *remote)
 int cm_listen(struct id *id, int backlog)
 {
 	LOCKED(&id->mutex);
-	struct mailbox *mailbox;
+	struct mailbox *mailbox, *next;
 
 	if (id->state != ID_BOUND && id->state != ID_LISTENING)
 		return EINVAL;
-	LIST_FOREACH(mailbox, &id->mailboxes, link) {
-		int error = mailbox_listen(mailbox);
+	id->backlog = backlog > 0 ? XR_MIN(backlog, MAX_BACKLOG) : MAX_BACKLOG;
+	for (mailbox = LIST_FIRST(&id->mailboxes); mailbox; mailbox = next) {
+		int error;
 
+		next = LIST_NEXT(mailbox, link);
+		error = mailbox_listen(mailbox, listener_buffers(id));
 		if (error)
 			return error;
 	}
-	id->backlog = backlog > 0 ? XR_MIN(backlog, MAX_BACKLOG) : MAX_BACKLOG;
 	id->state = ID_LISTENING;
 	/* Programs poll this for requests, and it may still be the twin's. */
 	if (id->synchronous)

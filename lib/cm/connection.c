@@ -2,6 +2,7 @@
 #include "cm/connection.h"
 #include "cm/mailbox.h"
 #include "cm/messages.h"
+#include "cm/peers.h"
 #include "cm/qp.h"
 #include "cm/request.h"
 #include "cm/terms.h"
@@ -31,6 +32,8 @@ static void enter(struct id *id, enum id_state state)
 {
 	id_cancel_timer(id);
 	id->state = state;
+	if (!is_open(id))
+		peer_forget(id);
 }
 
 /* Endings. */
@@ -67,7 +70,7 @@ static void end_time_wait(struct id *id)
 static void finish_disconnecting(struct id *id, int status)
 {
 	messages_end(id, true);
-	id->state = ID_DISCONNECTED;
+	enter(id, ID_DISCONNECTED);
 	event_raise(&id->source, RDMA_CM_EVENT_DISCONNECTED, status);
 	id_set_timer(id, id->device, now_ns() + TIME_WAIT, end_time_wait);
 }
@@ -92,7 +95,7 @@ static void repeat(struct id *id);
  */
 static bool awaits_listener(struct id *id, int reason)
 {
-	const unsigned int retries = CM_RETRIES - id->attempts_left;
+	const unsigned int retries = id->terms.cm_retries - id->attempts_left;
 
 	if (reason != XR_REJECT_NO_LISTENER || id->state != ID_ASKING ||
 	    retries >= LISTENER_RETRIES)
@@ -121,7 +124,7 @@ static int attempt(struct id *id)
 	if (error == ECONNREFUSED)
 		take_refusal(id);
 	else
-		id_set_timer(id, id->device, now_ns() + XR_CM_TIMEOUT_NS(CM_RESPONSE_TIMEOUT),
+		id_set_timer(id, id->device, now_ns() + XR_CM_TIMEOUT_NS(id->terms.cm_timeout),
 			     repeat);
 	return error == EPERM ? error : 0;
 }
@@ -142,13 +145,22 @@ static int begin_repeating(struct id *id, enum id_state state)
 	const enum id_state before = id->state;
 	int error;
 
-	id->state = state;
-	id->attempts_left = CM_RETRIES;
+	enter(id, state);
+	if (state == ID_REPLY_SENT)
+		peer_remember(id);
+	id->attempts_left = id->terms.cm_retries;
 	id->was_put_off = false;
 	error = attempt(id);
 	if (error)
 		enter(id, before);
 	return error;
+}
+
+static int begin_disconnecting(struct id *id)
+{
+	id->repeated = (struct xr_mad){ .attribute = htobe16(XR_CM_DISCONNECT),
+					.disconnected_qpn = htobe32(id->terms.peer_qpn << 8) };
+	return begin_repeating(id, ID_DISCONNECTING);
 }
 
 /* The program's calls. */
@@ -224,9 +236,7 @@ static int connection_disconnect(struct id *id)
 
 	if (error || !is_open(id))
 		return error ?: id->state >= ID_DISCONNECTING ? 0 : EINVAL;
-	id->repeated = (struct xr_mad){ .attribute = htobe16(XR_CM_DISCONNECT),
-					.disconnected_qpn = htobe32(id->terms.peer_qpn << 8) };
-	return begin_repeating(id, ID_DISCONNECTING);
+	return begin_disconnecting(id);
 }
 
 static void confirm(struct id *id)
@@ -247,6 +257,7 @@ int connection_establish(struct id *id)
 
 static void take_ready(struct id *id)
 {
+	messages_confirm(id);
 	enter(id, ID_CONNECTED);
 	event_raise(&id->source, RDMA_CM_EVENT_ESTABLISHED, 0);
 }
@@ -274,7 +285,41 @@ static void connection_end(struct id *id)
 	id->ah = NULL;
 }
 
+/*
+ * A request that is repeated from now on is rejected for want of a listener. So those that have
+ * yet to be established are told to wait.
+ */
+void connections_lose_listener(const struct id *listener)
+{
+	for (struct id *id = id_next(NULL); id; id = id_next(id)) {
+		LOCKED(&id->mutex);
+
+		if (id->is_request && id->space == &tcp_space &&
+		    id->local.port == listener->local.port &&
+		    (id->state == ID_ASKED || id->state == ID_REPLY_SENT))
+			message_receipt(id);
+	}
+}
+
 /* The peer's MADs, at a listener. */
+
+/*
+ * A QP that connects again has lost its first connection without a word. As in Linux that one is
+ * ended, and the second is rejected, since the first's packets may still be on their way.
+ */
+static bool ends_stale_connection(const struct id *id)
+{
+	struct id *stale = peer_find(id);
+
+	if (!stale)
+		return false;
+	pthread_mutex_lock(&stale->mutex);
+	if (is_open(stale))
+		begin_disconnecting(stale);
+	pthread_mutex_unlock(&stale->mutex);
+	id_put(stale);
+	return true;
+}
 
 /* Until now the id was its listener's, and could have no event of its own. */
 static void note_seen(struct event *event)
@@ -297,6 +342,8 @@ static void take_request(struct id *listener, const struct requester *requester,
 	if (!id)
 		return;
 	reason = terms_take_request(id, &mad->request);
+	if (!reason && ends_stale_connection(id))
+		reason = XR_REJECT_STALE;
 	if (reason)
 		refuse(id, reason, NULL, 0);
 	event = reason ? NULL : request_event(id, listener, &mad->request.ip);
@@ -354,7 +401,8 @@ static void ready_qp(struct event *event)
 
 	if (!id->source.rdma->qp)
 		return;
-	event->rdma.status = -cm_qp_connect(id, IBV_QPS_RTS);
+	event->rdma.status =
+		id->state == ID_FAILED ? -ECONNREFUSED : -cm_qp_connect(id, IBV_QPS_RTS);
 	event->rdma.event =
 		event->rdma.status ? RDMA_CM_EVENT_CONNECT_ERROR : RDMA_CM_EVENT_ESTABLISHED;
 	if (id->state == ID_REPLY_RECEIVED && event->rdma.status)
@@ -372,6 +420,13 @@ static void take_reply(struct id *id, const struct xr_mad *mad)
 	enter(id, ID_REPLY_RECEIVED);
 	id->peer_id = mad->sender_id;
 	terms_take_reply(id, &mad->reply);
+	if (ends_stale_connection(id)) {
+		free(event);
+		refuse(id, XR_REJECT_STALE, NULL, 0);
+		report_rejection(id, XR_REJECT_STALE, NULL);
+		return;
+	}
+	peer_remember(id);
 	terms_show(id, mad, event);
 	event->on_taken = ready_qp;
 	event_post(event);
@@ -381,7 +436,7 @@ static void take_reply(struct id *id, const struct xr_mad *mad)
 static void take_receipt(struct id *id, const struct xr_cm_receipt *receipt)
 {
 	const unsigned int timeout =
-		XR_MAX(XR_MIN(receipt->timeout >> 3, RECEIPT_TIMEOUT), CM_RESPONSE_TIMEOUT);
+		XR_MAX(XR_MIN(receipt->timeout >> 3, RECEIPT_TIMEOUT), id->terms.cm_timeout);
 
 	if (!id->was_put_off)
 		id_set_timer(id, id->device, now_ns() + XR_CM_TIMEOUT_NS(timeout), repeat);

@@ -23,4 +23,7 @@ int connection_establish(struct id *id);
 /* For an acceptor whose QP has heard the peer before the MAD that says it is ready. */
 int connection_notify(struct id *id);
 
+/* For one that is being destroyed. No id is locked. */
+void connections_lose_listener(const struct id *listener);
+
 #endif

@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "os/descriptor.h"
 
-#define COMPLETIONS 32768
+#define FIRST_COMPLETIONS 256
 /* At a time, so that a flood cannot keep the timers from running. */
 #define MAD_BUDGET 256
 
@@ -206,7 +206,7 @@ static int start(struct cm_device *device)
 		return errno;
 	if (!device->cq)
 		device->cq = cq_create(context,
-				       &(struct ibv_cq_init_attr_ex){ .cqe = COMPLETIONS,
+				       &(struct ibv_cq_init_attr_ex){ .cqe = FIRST_COMPLETIONS,
 								      .channel = device->channel });
 	if (device->cq && device->alarm < 0)
 		device->alarm = alarm_open();

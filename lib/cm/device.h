@@ -17,6 +17,7 @@ struct cm_device {
 	int alarm;
 	struct thread thread;
 	pthread_mutex_t polling;
+	unsigned int buffer_count; /* of all mailboxes; the CQ's lock covers it */
 	struct cm_device *older; /* all that were ever opened */
 
 	/* cm_mutex covers these. */
@@ -34,6 +35,7 @@ struct mailbox {
 	struct cm_device *device;
 	struct ibv_qp *qp;
 	struct ibv_mr *mr;
+	unsigned int buffer_count;
 	LIST_ENTRY(mailbox) link;
 	struct mad_buffer {
 		struct mailbox *mailbox;

@@ -100,6 +100,14 @@ struct id *id_next(struct id *id)
 	return next;
 }
 
+int id_order_by_peer(const struct id *one, const struct id *other)
+{
+	const union ibv_gid *gid = &one->path.grh.dgid;
+
+	return ORDER(one->device, other->device)
+		       ?: memcmp(gid, &other->path.grh.dgid, sizeof(*gid));
+}
+
 void id_show_addresses(struct id *id, const struct xr_ip_address *remote)
 {
 	struct rdma_addr *shown = &id->source.rdma->route.addr;

@@ -33,7 +33,7 @@ enum id_state {
 	ID_DISCONNECTED,
 };
 
-/* What one end of a connection and its peer have told each other, as this end's QP needs it. */
+/* What one end of a connection and its peer have told each other, as this end needs it. */
 struct terms {
 	uint32_t qpn;
 	uint32_t peer_qpn;
@@ -45,6 +45,8 @@ struct terms {
 	uint8_t rnr_retries;
 	uint8_t ack_timeout;
 	bool has_ack_timeout; /* from the program, which outranks the peer */
+	uint8_t cm_retries; /* these two are for its MADs, and the requester's choice */
+	uint8_t cm_timeout;
 };
 
 /* The start of what librdmacm keeps after an id. Its rsockets read that, and wait only if it says
@@ -76,6 +78,7 @@ struct id {
 	bool synchronous; /* the channel is its own */
 	bool destroyed; /* its public part may be gone */
 	bool ipv6_only;
+	bool shares_port;
 	struct cm_device *device; /* NULL while bound to any address */
 	unsigned int lost_devices; /* of an id that is bound to any address */
 	struct cm_device *lost_last; /* whose thread looks out for their return */
@@ -102,6 +105,7 @@ struct id {
 	/* In the TCP port space. */
 	struct terms terms;
 	__be32 own_id; /* as the service chose it */
+	bool has_peer; /* it is in the table of those */
 	struct xr_mad repeated; /* until it is answered */
 	bool was_put_off; /* by a receipt for that */
 	bool is_unseen; /* the program has yet to take its request */
@@ -148,6 +152,9 @@ XR_INLINE bool id_has_twin(const struct id *id)
 {
 	return id->source.rdma != &id->own;
 }
+
+/* By device and remote address. */
+int id_order_by_peer(const struct id *one, const struct id *other);
 
 /* Shows the program the local address, and the remote one unless that is NULL. */
 void id_show_addresses(struct id *id, const struct xr_ip_address *remote);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cm/connection.h"
 #include "cm/lifecycle.h"
 #include "cm/mailbox.h"
 #include "cm/multicast.h"
@@ -25,8 +26,9 @@ int cm_set_option(struct id *id, int level, int name, const void *value, size_t 
 		id->ipv6_only = *(const int *)value;
 	else if (name == RDMA_OPTION_ID_ACK_TIMEOUT && length == sizeof(uint8_t))
 		return set_ack_timeout(id, *(const uint8_t *)value);
-	/* A port is free the moment its id is gone, and has one holder until then. */
-	else if (name != RDMA_OPTION_ID_REUSEADDR || length != sizeof(int))
+	else if (name == RDMA_OPTION_ID_REUSEADDR && length == sizeof(int))
+		id->shares_port = *(const int *)value;
+	else
 		return EINVAL;
 	return 0;
 }
@@ -52,7 +54,8 @@ int cm_migrate(struct id *id, struct event_channel *channel)
 	return 0;
 }
 
-static void stop_events(struct id *id, struct events *unseen)
+/* Returns its state. */
+static enum id_state stop_events(struct id *id, struct events *unseen)
 {
 	LOCKED(&id->mutex);
 
@@ -61,6 +64,7 @@ static void stop_events(struct id *id, struct events *unseen)
 	if (id->state < ID_ASKING)
 		mailboxes_close(id);
 	events_close(&id->source, unseen);
+	return id->state;
 }
 
 static void end(struct id *id)
@@ -79,15 +83,17 @@ static void end(struct id *id)
 void cm_destroy(struct id *id)
 {
 	struct events unseen = TAILQ_HEAD_INITIALIZER(unseen);
+	const bool listened = stop_events(id, &unseen) == ID_LISTENING;
 	struct event *event, *next;
 
-	stop_events(id, &unseen);
 	for (event = TAILQ_FIRST(&unseen); event; event = next) {
 		next = TAILQ_NEXT(event, link);
 		if (event->source != &id->source)
 			cm_destroy(id_of_event(event));
 		free(event);
 	}
+	if (listened && id->space == &tcp_space)
+		connections_lose_listener(id);
 	events_await_acks(&id->source);
 	end(id);
 	id_remove(id);

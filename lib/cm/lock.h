@@ -2,7 +2,7 @@
 /*
  * The connection manager's locks, taken in this order and before those of a context:
  *   id.mutex            one call on an id, or one MAD or timeout for it; a listener's before that
- *                       of a request
+ *                       of a request, and either end's before that of a stale connection
  *   devices_mutex       opening a device
  *   cm_device.polling   reading a device's mailboxes
  *   cm_mutex            the tables of ids and timers, and all event queues

@@ -13,7 +13,9 @@ int mailbox_open(struct id *id, struct cm_device *device, unsigned int buffers,
 
 /* Binds the id's local address, and fills in the port if that is 0. Closes it if that fails. */
 int mailbox_bind(struct mailbox *mailbox);
-int mailbox_listen(struct mailbox *mailbox);
+
+/* If it has fewer buffers, another takes its place, at the head of the id's list. */
+int mailbox_listen(struct mailbox *mailbox, unsigned int buffers);
 void mailbox_close(struct mailbox *mailbox);
 void mailboxes_close(struct id *id);
 

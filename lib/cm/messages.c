@@ -28,6 +28,9 @@ int message_send(struct id *id, struct xr_mad *mad)
 	if (!id->ah)
 		return errno;
 	call.arguments.cm.ah = id->ah->handle;
+	/* An acceptor's receipt is for the request, which knows no ID of this end. */
+	if (id->is_request && mad->attribute == htobe16(XR_CM_RECEIPT))
+		call.arguments.cm.qpn = 0;
 	call.mad = mad;
 	mad->receiver_id = id->peer_id;
 	while ((error = mailbox_call(id->device, &call)) == EAGAIN &&
@@ -62,6 +65,13 @@ void message_disconnected(struct id *id, const struct xr_mad *request)
 {
 	message_send(id, &(struct xr_mad){ .transaction = request->transaction,
 					   .attribute = htobe16(XR_CM_DISCONNECTED) });
+}
+
+void messages_confirm(struct id *id)
+{
+	struct xr_call call = call_for(id, XR_CONFIRM_CM);
+
+	mailbox_call(id->device, &call);
 }
 
 void messages_end(struct id *id, bool peer_knows)

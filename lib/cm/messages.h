@@ -19,6 +19,9 @@ void message_receipt(struct id *id);
 void message_reject(struct id *id, enum xr_cm_reason reason, const void *data, size_t length);
 void message_disconnected(struct id *id, const struct xr_mad *request);
 
+/* From now on an acceptor's end is a disconnection to its peer, and not a rejection. */
+void messages_confirm(struct id *id);
+
 /* Until this call the service stands ready to tell the peer of the end, as it does now unless that
  * knows. */
 void messages_end(struct id *id, bool peer_knows);

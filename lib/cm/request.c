@@ -10,7 +10,7 @@ static int compare(const void *one, const void *other)
 {
 	const struct id *a = one, *b = other;
 
-	return ORDER(a->peer_id, b->peer_id) ?: ORDER(a->space->wire, b->space->wire) ?: ORDER(a->device, b->device) ?: memcmp(&a->path.grh.dgid, &b->path.grh.dgid, sizeof(a->path.grh.dgid));
+	return ORDER(a->peer_id, b->peer_id) ?: ORDER(a->space->wire, b->space->wire) ?: id_order_by_peer(a, b);
 }
 
 bool requester_of(struct requester *requester, struct cm_device *device,

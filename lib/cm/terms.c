@@ -8,6 +8,7 @@
 /* 0.5 s, which is what the kernel's rdma_cm arrives at on RoCE. */
 #define ACK_TIMEOUT 17
 #define MOST_RETRIES 7
+#define SHORTEST_CM_TIMEOUT 14 /* 67 ms */
 #define TRANSPORT_MASK (3 << 1) /* 0 is RC */
 
 /* What the program leaves open is the most that is on offer. */
@@ -61,6 +62,8 @@ int terms_draft_request(struct id *id, const struct rdma_conn_param *param)
 		return EINVAL;
 	terms->receive_psn = random_word() & XR_24_BITS;
 	terms->retries = given.retry_count;
+	terms->cm_retries = CM_RETRIES;
+	terms->cm_timeout = CM_RESPONSE_TIMEOUT;
 	if (!terms->has_ack_timeout)
 		terms->ack_timeout = ACK_TIMEOUT;
 	id->repeated = (struct xr_mad){ .attribute = htobe16(XR_CM_REQUEST) };
@@ -110,6 +113,7 @@ static void take_depths(struct terms *terms, uint8_t responder_resources, uint8_
 enum xr_cm_reason terms_take_request(struct id *id, const struct xr_cm_request *request)
 {
 	const enum ibv_mtu mtu = request->mtu4_unused1_rnr_retries3 >> 4;
+	const uint8_t cm_timeout = (be32toh(request->psn24_timeout5_retries3) & 0xff) >> 3;
 	struct terms *terms = &id->terms;
 
 	if (be32toh(request->timeout5_transport2_flow_control1) & TRANSPORT_MASK)
@@ -124,6 +128,8 @@ enum xr_cm_reason terms_take_request(struct id *id, const struct xr_cm_request *
 		.retries = be32toh(request->psn24_timeout5_retries3) & MOST_RETRIES,
 		.rnr_retries = request->mtu4_unused1_rnr_retries3 & MOST_RETRIES,
 		.ack_timeout = request->path.ack_timeout >> 3,
+		.cm_retries = request->cm_retries4_srq1_extended3 >> 4,
+		.cm_timeout = XR_MIN(XR_MAX(cm_timeout, SHORTEST_CM_TIMEOUT), CM_RESPONSE_TIMEOUT),
 	};
 	take_depths(terms, be32toh(request->qpn24_responder_resources8),
 		    be32toh(request->initiator_depth));

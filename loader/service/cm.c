@@ -84,7 +84,6 @@ static int seal_request(struct draft *draft)
 	request->path = describe_path(draft);
 	request->alternate = (struct xr_cm_path){};
 	request->ip = mad_ip_header(service, draft->path, binding->port);
-	draft->id->farewell = XR_CM_REJECT;
 	return 0;
 }
 
@@ -114,7 +113,6 @@ static int seal_reply(struct draft *draft)
 		open_id(draft, asked.transaction, draft->mad->receiver_id);
 	}
 	draft->mad->reply.guid = service_guid(draft->service);
-	draft->id->farewell = XR_CM_DISCONNECT;
 	return 0;
 }
 
@@ -128,8 +126,6 @@ static int seal_sequel(struct draft *draft)
 		return -EINVAL;
 	if (xr_mad_is(mad, XR_CM_REJECT) || xr_mad_is(mad, XR_CM_RECEIPT))
 		mad->reject.subject = XR_ABOUT_REPLY;
-	if (xr_mad_is(mad, XR_CM_READY))
-		id->farewell = XR_CM_DISCONNECT;
 	id->remote_id = id->remote_id ?: mad->receiver_id;
 	return 0;
 }
@@ -185,6 +181,15 @@ static void reject_as_timed_out(const struct service *service, struct xr_cm_reje
 	memcpy(reject->info, &guid, sizeof(guid));
 }
 
+/* A farewell does not wait its turn on the link, so each has to follow a MAD that did. */
+static void prepare_farewell(struct xr_cm_id *id, const struct xr_mad *sent)
+{
+	if (xr_mad_is(sent, XR_CM_REQUEST) || xr_mad_is(sent, XR_CM_REPLY))
+		id->farewell = XR_CM_REJECT;
+	else if (xr_mad_is(sent, XR_CM_READY))
+		id->farewell = XR_CM_DISCONNECT;
+}
+
 int cm_send(struct service *service, struct client *client, struct exchange *exchange)
 {
 	const struct xr_cm_message *message = &exchange->arguments.cm;
@@ -207,7 +212,20 @@ int cm_send(struct service *service, struct client *client, struct exchange *exc
 	    draft.mad->reject.reason == htobe16(XR_REJECT_TIMEOUT))
 		reject_as_timed_out(service, &draft.mad->reject);
 	exchange->result.number = draft.mad->sender_id;
-	return mad_send(service, message->ah, draft.mad);
+	error = mad_send(service, message->ah, draft.mad);
+	if (!error && draft.id)
+		prepare_farewell(draft.id, draft.mad);
+	return error;
+}
+
+int cm_confirm(struct service *service, struct client *client, struct exchange *exchange)
+{
+	struct xr_cm_id *id = id_of(service, qp_of(service, client, exchange->arguments.cm.qpn));
+
+	if (!id || !id->farewell)
+		return -EINVAL;
+	id->farewell = XR_CM_DISCONNECT;
+	return 0;
 }
 
 /* Once, as Linux does. A peer that misses it finds out when it next sends. */
@@ -225,7 +243,9 @@ static void say_farewell(struct service *service, __u32 context, const struct xr
 		mad.disconnected_qpn = htobe32(id->peer_qpn << 8);
 	} else {
 		mad.reject.subject = XR_ABOUT_OTHER;
-		reject_as_timed_out(service, &mad.reject);
+		mad.reject.reason = htobe16(XR_REJECT_BY_PROGRAM);
+		if (!id->remote_id)
+			reject_as_timed_out(service, &mad.reject);
 	}
 	mad_send_at_once(service, id->ah, &mad);
 }

@@ -8,7 +8,7 @@
 
 #include "service/request.h"
 
-operation_t cm_send, cm_end;
+operation_t cm_send, cm_confirm, cm_end;
 
 /* While the context still has its QPs and handles. */
 void cm_release(struct service *service, __u32 context);

@@ -5,15 +5,13 @@
 #include <xroce/abi/ring.h>
 
 #include "service/mad.h"
+#include "service/qp.h"
 
 const struct xr_ah *mad_path(const struct service *service, __u32 context, __u32 number)
 {
-	const struct xr_ah *ah = &service->state.ahs[number % XR_PORT_AHS];
+	const struct xr_ah *ah = path_to_peer(service, context, number);
 
-	if (number >= XR_PORT_AHS || ah->context != context || ah->route == XR_ROUTE_MULTICAST ||
-	    service->gids[xr_av_sgid_index(&ah->av)].type != XR_GID_ROCE_V2)
-		return NULL;
-	return ah;
+	return ah && service->gids[xr_av_sgid_index(&ah->av)].type == XR_GID_ROCE_V2 ? ah : NULL;
 }
 
 const union xr_gid *mad_source(const struct service *service, const struct xr_ah *path)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The QPs at which programs receive MADs, and librdmacm's ports, which those hold. */
+/* The QPs at which programs receive MADs, and by which they hold librdmacm's ports. */
 #ifndef XROCE_LOADER_MAILBOX_H
 #define XROCE_LOADER_MAILBOX_H
 

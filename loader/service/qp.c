@@ -72,20 +72,18 @@ int qp_create_connected(struct service *service, struct client *client, struct e
 	return create(service, client, type, exchange);
 }
 
-/* NULL unless the handle is one that the client's QPs can connect through. */
-static const struct xr_ah *path_to_peer(const struct service *service, const struct client *client,
-					__u32 number)
+const struct xr_ah *path_to_peer(const struct service *service, __u32 context, __u32 number)
 {
-	const __u32 parent = xr_context_of_tap(service->contexts[client->context].parent_tap);
+	const __u32 parent = xr_context_of_tap(service->contexts[context].parent_tap);
 	const struct xr_ah *ah = &service->state.ahs[number % XR_PORT_AHS];
 
 	if (number >= XR_PORT_AHS || ah->route == XR_ROUTE_MULTICAST)
 		return NULL;
-	if (ah->context == client->context)
+	if (ah->context == context)
 		return ah;
 	return parent && ah->context == parent &&
 			       service->state.contexts[parent].tap_ifindex ==
-				       service->contexts[client->context].parent_tap
+				       service->contexts[context].parent_tap
 		       ? ah
 		       : NULL;
 }
@@ -93,7 +91,7 @@ static const struct xr_ah *path_to_peer(const struct service *service, const str
 static int connect_to_peer(const struct service *service, const struct client *client,
 			   struct xr_qp *qp, const struct xr_qp_settings *settings)
 {
-	const struct xr_ah *ah = path_to_peer(service, client, settings->ah);
+	const struct xr_ah *ah = path_to_peer(service, client->context, settings->ah);
 
 	if (!ah || qp->type == XR_QP_UD || settings->peer_qpn > XR_24_BITS)
 		return -EINVAL;
@@ -112,13 +110,20 @@ static bool option_is(int fd, int name, __u64 expected, socklen_t size)
 	return !getsockopt(fd, SOL_SOCKET, name, &value, &size) && value == expected;
 }
 
+bool gave_socket(const struct service *service, const struct xr_descriptors *given, int type,
+		 int protocol)
+{
+	return given->count && option_is(given->fd[0], SO_DOMAIN, AF_INET, sizeof(int)) &&
+	       option_is(given->fd[0], SO_TYPE, type, sizeof(int)) &&
+	       option_is(given->fd[0], SO_PROTOCOL, protocol, sizeof(int)) &&
+	       option_is(given->fd[0], SO_NETNS_COOKIE, service->state.port->header.netns_cookie,
+			 sizeof(__u64));
+}
+
 /* Opening a raw socket takes CAP_NET_RAW over its namespace; a pid could be raced. */
 static bool proves_net_raw(const struct service *service, const struct xr_descriptors *given)
 {
-	return given->count && option_is(given->fd[0], SO_DOMAIN, AF_INET, sizeof(int)) &&
-	       option_is(given->fd[0], SO_TYPE, SOCK_RAW, sizeof(int)) &&
-	       option_is(given->fd[0], SO_NETNS_COOKIE, service->state.port->header.netns_cookie,
-			 sizeof(__u64));
+	return gave_socket(service, given, SOCK_RAW, IPPROTO_RAW);
 }
 
 int qp_modify(struct service *service, struct client *client, struct exchange *exchange)

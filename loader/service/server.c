@@ -71,6 +71,7 @@ static const struct {
 	[XR_BIND_TCP] = { mailbox_bind_tcp, CONTEXT_HOLDER },
 	[XR_SEND_CM] = { cm_send, CONTEXT_HOLDER, sizeof(struct xr_mad) },
 	[XR_END_CM] = { cm_end, CONTEXT_HOLDER },
+	[XR_CONFIRM_CM] = { cm_confirm, CONTEXT_HOLDER },
 };
 
 /* Waits until no other request is in progress, and lets none start again. */

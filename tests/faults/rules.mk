@@ -38,8 +38,9 @@ fuzz:
 	set -e; for test in $(SEEDED_CONNECTION_TESTS); do \
 		FUZZ_SCALE=$(FUZZ_SCALE) SEED=$(SEED) $(BUILD)/san/tests/unit/$$test; done
 	FUZZ_SCALE=$(FUZZ_SCALE) $(FAULT_BATS) tests/namespace/fuzz.bats
-	$(FAULT_BATS) --filter AddressSanitizer tests/namespace/rdmacm.bats
-	BUILD=$(BUILD) SEED=$(SEED) /usr/bin/python3 -B -m pytest -p no:cacheprovider tests/packet -k mutated
+	FUZZ_SCALE=$(FUZZ_SCALE) $(FAULT_BATS) --filter AddressSanitizer tests/namespace/rdmacm.bats
+	FUZZ_SCALE=$(FUZZ_SCALE) SEED=$(SEED) BUILD=$(BUILD) /usr/bin/python3 -B -m pytest -q \
+		-p no:cacheprovider -k mutated tests/packet/test_mads.py
 	KILL_STEPS=all $(FAULT_BATS) --filter 'each step' tests/namespace/faults.bats
 
 soak:

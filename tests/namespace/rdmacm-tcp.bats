@@ -131,6 +131,33 @@ perftest_pair() {
 	output_has ADDR_ERROR
 }
 
+@test "a port below 1024 takes the capability" {
+	run ! verbs 1 rping -s -p 700
+	output_has 'Permission denied'
+	XROCE_LOG=1 start server 1 "${UNPRIVILEGED[@]}" --{inh,ambient}-caps=+net_bind_service \
+		xroce run rping -s -p 700 -C 1
+	eventually has_printed server 'listening on port 700'
+	verbs 2 rping -c -a 10.0.0.1 -p 700 -C 1
+	finish server
+}
+
+@test "only ids of one user can reuse an address" {
+	cat >reuse <<-EOF
+		import ctypes, sys, time
+		ctypes.CDLL("librdmacm.so.1", ctypes.RTLD_GLOBAL)
+		cm, id = ctypes.CDLL(None, use_errno=True), ctypes.c_void_p()
+		cm.rdma_create_id(None, ctypes.byref(id), None, 0x106)
+		cm.rdma_set_option(id, 0, 1, ctypes.byref(ctypes.c_int(1)), ctypes.c_size_t(4))
+		failed = cm.rdma_bind_addr(id, bytes([2, 0, 30, 0]) + bytes(12))
+		print("errno", failed and ctypes.get_errno(), flush=True)
+		time.sleep(int(sys.argv[1]))
+	EOF
+	start_verbs first 1 /usr/bin/python3 reuse 1000
+	eventually has_printed first '^errno 0$'
+	[[ $(verbs 1 /usr/bin/python3 reuse 0) == 'errno 0' ]]
+	[[ $(on 1 xroce run /usr/bin/python3 reuse 0) == 'errno 98' ]]
+}
+
 @test "a request that is lost is repeated" {
 	on 1 xroce unload eth0
 	start_verbs client 2 rping -c -a 10.0.0.1 -C 1 -V

@@ -8,6 +8,7 @@ load ../lib/rdmacm
 setup() {
 	begin_test
 	two_hosts
+	on 1 ip address add 10.0.0.11/24 dev eth0
 	load_on 1
 }
 
@@ -110,11 +111,24 @@ has_strays() {
 	verbs 1 calls
 }
 
+@test "a withdrawal goes out with the port's own GUID" {
+	local guid
+
+	stage "$BUILD/tests/rdmacm/calls"
+	start capture 1 xroce capture -w capture.pcap -c 2
+	eventually has_printed capture '[Cc]apturing'
+	verbs 1 calls '*any_guid'
+	finish capture
+	run -0 --separate-stderr tshark -r capture.pcap -T fields -einfiniband.cm.{req.localcaguid,rej.ari}
+	guid=${lines[0]//[[:space:]]/}
+	[[ $guid == 0x*fffe* && ${lines[1]//[[:space:]]/} == "${guid#0x}"* ]]
+}
+
 # calls_under BUILD-FOLDER
 calls_under() {
 	mkdir "$1"
 	install -m 755 "$BUILD/$1"/{tests/rdmacm/linked-calls,libxroce-verbs.so} "$1"
-	TSAN_OPTIONS=halt_on_error=1 as_user 1 timeout 120 setarch -R "$1/linked-calls"
+	TSAN_OPTIONS=halt_on_error=1 as_user 1 timeout $((120 * ${FUZZ_SCALE:-1})) setarch -R "$1/linked-calls"
 }
 
 @test "the same under AddressSanitizer and UBSan" {

@@ -4,6 +4,7 @@
 load ../faults/faults
 load ../lib/trains
 load ../lib/exchange
+load ../lib/rdmacm
 
 RELEASE=db0fb05
 
@@ -201,6 +202,14 @@ is_served() {
 	exchange_goes_on
 	finish_exchange
 	eventually with_old on 1 xroce upgrade
+}
+
+@test "0.1.0 refuses a port that has a listener in the TCP port space" {
+	on 1 xroce load eth0 --mode native
+	start_listener 1 rping -s
+
+	run -1 with_old on 1 xroce upgrade
+	one_line_says 'control version' 'end it'
 }
 
 @test "this command and library work on a port of 0.1.0, and unload it" {

@@ -12,8 +12,9 @@ $(BUILD)/tests/packet/splitter.bpf.o: tests/packet/splitter.bpf.c
 
 test-programs: $(addprefix $(BUILD)/tests/packet/,peer.so splitter.bpf.o)
 
-$(BUILD)/tests/packet/acceptor: $(call objects,tests/packet/acceptor.c)
+$(BUILD)/tests/packet/acceptor: $(call objects,tests/packet/acceptor.c) $(BUILD)/libxroce-verbs.so
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -o $@ $^ -lrdmacm
+	$(COMPILE) $(LDFLAGS) -o $@ $(filter %.o,$^) -L$(BUILD) -Wl,-rpath,'$$ORIGIN/../..' \
+		-lxroce-verbs -lrdmacm -libverbs
 
-test-programs: $(BUILD)/tests/packet/acceptor
+sanitized-programs: $(BUILD)/tests/packet/acceptor

@@ -31,7 +31,7 @@ static void expect_data(const struct rdma_cm_event *event, const void *data, siz
 
 CASE(a_connection_carries_private_data_up_to_its_limits)
 {
-	struct rdma_cm_id *listener = listening(new_id(servers), 0), *client = with_qp(routed());
+	struct rdma_cm_id *listener = new_listener(), *client = with_qp(routed());
 	uint8_t data[REPLY_DATA + 1];
 	struct rdma_conn_param param = { .private_data = data,
 					 .private_data_len = REQUEST_DATA + 1 };
@@ -42,7 +42,7 @@ CASE(a_connection_carries_private_data_up_to_its_limits)
 	assert_fails(rdma_connect(client, &param), EINVAL);
 	param.private_data_len = REQUEST_DATA;
 	assert_ok(rdma_connect(client, &param));
-	event = expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+	event = next_request();
 	assert_ptr_equal(event->listen_id, listener);
 	assert_int_equal(rdma_get_dst_port(event->id), rdma_get_src_port(client));
 	assert_int_equal(event->param.conn.qp_num, client->qp->qp_num);
@@ -69,14 +69,14 @@ CASE(the_qps_get_the_terms_that_were_agreed)
 	struct ibv_qp_attr near, far;
 	struct rdma_cm_event *event;
 
-	listening(new_id(servers), 0);
+	new_listener();
 	assert_ok(rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &(uint8_t){ 32 }, 1));
 	assert_ok(rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT,
 				  &(uint8_t){ 19 }, 1));
 	assert_fails(rdma_connect(with_qp(route(client)), &asked), EINVAL);
 	asked.responder_resources = 2;
 	assert_ok(rdma_connect(client, &asked));
-	event = expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+	event = next_request();
 	assert_int_equal(event->param.conn.responder_resources, 8);
 	assert_int_equal(event->param.conn.initiator_depth, 2);
 	assert_ok(rdma_accept(with_qp(event->id), &granted));
@@ -98,9 +98,9 @@ CASE(a_rejected_request_gets_the_data_and_a_flushed_qp)
 	const char data[REJECT_DATA + 1] = "busy";
 	struct rdma_cm_id *client, *server;
 
-	listening(new_id(servers), 0);
+	new_listener();
 	client = asking();
-	server = expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id;
+	server = next_request()->id;
 	assert_fails(rdma_reject(server, data, sizeof(data)), EINVAL);
 	assert_ok(rdma_reject(server, data, REJECT_DATA));
 	expect_data(expect(clients, RDMA_CM_EVENT_REJECTED, XR_REJECT_BY_PROGRAM), data,
@@ -119,6 +119,46 @@ CASE(each_port_space_has_its_own_ports)
 	assert_fails(rdma_bind_addr(new_id(servers), address(HOST, 80)), EACCES);
 	asking();
 	expect(clients, RDMA_CM_EVENT_REJECTED, XR_REJECT_NO_LISTENER);
+}
+
+static struct rdma_cm_id *reusing(void)
+{
+	struct rdma_cm_id *id = new_id(clients);
+
+	assert_ok(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &(int){ true },
+				  sizeof(int)));
+	return id;
+}
+
+CASE(ids_that_reuse_an_address_connect_from_one_port_on_which_none_can_listen)
+{
+	struct rdma_cm_id *sharers[] = { reusing(), reusing() };
+
+	assert_ok(rdma_bind_addr(sharers[0], address(HOST, PORT + 1)));
+	assert_ok(rdma_bind_addr(sharers[1], address("0.0.0.0", PORT + 1)));
+	assert_fails(rdma_bind_addr(new_id(clients), address(HOST, PORT + 1)), EADDRINUSE);
+	assert_fails(rdma_listen(sharers[0], 0), EADDRINUSE);
+	assert_ok(rdma_migrate_id(listening(reusing(), 0), servers));
+	assert_fails(rdma_bind_addr(reusing(), address(HOST, PORT)), EADDRINUSE);
+	for (size_t i = 0; i < ARRAY_SIZE(sharers); i++) {
+		struct ends ends = connected_from(route(sharers[i]));
+
+		assert_int_equal(ntohs(rdma_get_dst_port(ends.server)), PORT + 1);
+		expect_traffic(ends);
+	}
+}
+
+CASE(each_address_has_its_own_listener_on_a_port)
+{
+	struct rdma_cm_id *other = new_id(servers), *listener;
+
+	assert_ok(rdma_bind_addr(other, address(OTHER_ADDRESS, PORT)));
+	assert_ok(rdma_listen(other, 0));
+	listener = new_listener();
+	asking();
+	assert_ptr_equal(next_request()->listen_id, listener);
+	assert_ok(rdma_connect(with_qp(route_to(new_id(clients), OTHER_ADDRESS)), NULL));
+	assert_ptr_equal(next_request()->listen_id, other);
 }
 
 CASE(a_full_backlog_rejects_connections_and_so_does_the_end_of_a_listener)
@@ -148,7 +188,7 @@ CASE(a_connection_outlives_its_listener_whose_port_is_free_at_once)
 	defer(rdma_destroy_id, ends.server);
 	assert_ok(rdma_ack_cm_event(event));
 	assert_ok(rdma_destroy_id(listener));
-	listening(new_id(servers), 0);
+	new_listener();
 	assert_ok(rdma_accept(with_qp(ends.server), NULL));
 	expect(clients, RDMA_CM_EVENT_ESTABLISHED, 0);
 	expect_traffic(ends);
@@ -158,7 +198,7 @@ CASE(a_disconnection_reaches_both_ends_and_is_followed_by_time_wait)
 {
 	struct ends ends;
 
-	listening(new_id(servers), 0);
+	new_listener();
 	ends = connected();
 	assert_ok(rdma_disconnect(ends.server));
 	assert_int_equal(attributes_of(ends.server).qp_state, IBV_QPS_ERR);
@@ -196,9 +236,9 @@ CASE(a_requester_that_is_destroyed_withdraws_its_request)
 {
 	struct rdma_cm_id *server;
 
-	listening(new_id(servers), 0);
+	new_listener();
 	assert_ok(rdma_destroy_id(asking_briefly()));
-	server = expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id;
+	server = next_request()->id;
 	assert_ptr_equal(expect(servers, RDMA_CM_EVENT_REJECTED, XR_REJECT_TIMEOUT)->id, server);
 	assert_fails(rdma_accept(server, NULL), EINVAL);
 }
@@ -209,10 +249,10 @@ CASE(a_requester_with_its_own_qp_establishes_and_its_destruction_disconnects)
 	struct rdma_cm_id *client, *server;
 	int mask;
 
-	listening(new_id(servers), 0);
+	new_listener();
 	client = asking_briefly();
 	assert_fails(rdma_establish(client), EINVAL);
-	server = with_qp(expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id);
+	server = with_qp(next_request()->id);
 	assert_ok(rdma_accept(server, NULL));
 	expect_response();
 	assert_ok(rdma_init_qp_attr(client, &attr, &mask));
@@ -228,23 +268,52 @@ CASE(a_requester_can_reject_the_reply)
 {
 	struct rdma_cm_id *client;
 
-	listening(new_id(servers), 0);
+	new_listener();
 	client = asking_briefly();
 	defer(rdma_destroy_id, client);
-	assert_ok(
-		rdma_accept(with_qp(expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id), NULL));
+	assert_ok(rdma_accept(with_qp(next_request()->id), NULL));
 	expect_response();
 	assert_ok(rdma_reject(client, NULL, 0));
 	expect(servers, RDMA_CM_EVENT_REJECTED, XR_REJECT_BY_PROGRAM);
+}
+
+CASE(an_acceptor_that_goes_before_it_is_established_rejects)
+{
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *server;
+
+	new_listener();
+	defer(rdma_destroy_id, asking_briefly());
+	assert_ok(rdma_get_cm_event(servers, &event));
+	server = event->id;
+	assert_ok(rdma_ack_cm_event(event));
+	assert_ok(rdma_accept(server, &(struct rdma_conn_param){ .qp_num = raw_qp() }));
+	assert_ok(rdma_destroy_id(server));
+	expect_response();
+	expect(clients, RDMA_CM_EVENT_REJECTED, XR_REJECT_BY_PROGRAM);
+}
+
+CASE(a_reply_from_a_qp_that_is_connected_already_ends_both_connections)
+{
+	struct rdma_cm_id *second;
+	struct ends first;
+
+	new_listener();
+	first = connected();
+	second = asking();
+	assert_ok(rdma_accept(next_request()->id,
+			      &(struct rdma_conn_param){ .qp_num = first.server->qp->qp_num }));
+	assert_ptr_equal(expect(clients, RDMA_CM_EVENT_REJECTED, XR_REJECT_STALE)->id, second);
+	assert_ptr_equal(expect(clients, RDMA_CM_EVENT_DISCONNECTED, 0)->id, first.client);
 }
 
 CASE(an_acceptor_that_has_heard_data_need_not_wait)
 {
 	struct rdma_cm_id *server;
 
-	listening(new_id(servers), 0);
+	new_listener();
 	asking();
-	server = with_qp(expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id);
+	server = with_qp(next_request()->id);
 	assert_ok(rdma_accept(server, NULL));
 	assert_ok(rdma_notify(server, IBV_EVENT_COMM_EST));
 	expect(servers, RDMA_CM_EVENT_ESTABLISHED, 0);
@@ -262,7 +331,7 @@ CASE(a_synchronous_request_that_is_rejected_fails_as_a_socket_would)
 
 CASE(a_request_names_a_qp_of_its_users)
 {
-	listening(new_id(servers), 0);
+	new_listener();
 	assert_fails(rdma_connect(routed(), &(struct rdma_conn_param){ .qp_num = XR_GSI_QPN }),
 		     EPERM);
 	assert_fails(rdma_connect(routed(), &(struct rdma_conn_param){ .qp_num = 17 }), EPERM);
@@ -275,12 +344,16 @@ int test_connections(void)
 		TEST(the_qps_get_the_terms_that_were_agreed),
 		TEST(a_rejected_request_gets_the_data_and_a_flushed_qp),
 		TEST(each_port_space_has_its_own_ports),
+		TEST(ids_that_reuse_an_address_connect_from_one_port_on_which_none_can_listen),
+		TEST(each_address_has_its_own_listener_on_a_port),
 		TEST(a_full_backlog_rejects_connections_and_so_does_the_end_of_a_listener),
 		TEST(a_connection_outlives_its_listener_whose_port_is_free_at_once),
 		TEST(a_disconnection_reaches_both_ends_and_is_followed_by_time_wait),
 		TEST(a_requester_that_is_destroyed_withdraws_its_request),
 		TEST(a_requester_with_its_own_qp_establishes_and_its_destruction_disconnects),
 		TEST(a_requester_can_reject_the_reply),
+		TEST(an_acceptor_that_goes_before_it_is_established_rejects),
+		TEST(a_reply_from_a_qp_that_is_connected_already_ends_both_connections),
 		TEST(an_acceptor_that_has_heard_data_need_not_wait),
 		TEST(a_synchronous_request_that_is_rejected_fails_as_a_socket_would),
 		TEST(a_request_names_a_qp_of_its_users),

@@ -9,7 +9,7 @@
 
 CASE(private_data_goes_both_ways_up_to_its_limit)
 {
-	struct rdma_cm_id *listener = listening(new_id(servers), 0), *client = routed();
+	struct rdma_cm_id *listener = new_listener(), *client = routed();
 	uint8_t data[REQUEST_DATA + 1];
 	struct rdma_conn_param param = { data, sizeof(data), .qp_num = 0x123456 };
 	struct rdma_cm_event *event;
@@ -19,7 +19,7 @@ CASE(private_data_goes_both_ways_up_to_its_limit)
 	assert_fails(rdma_connect(client, &param), EINVAL);
 	param.private_data_len = REQUEST_DATA;
 	assert_ok(rdma_connect(client, &param));
-	event = expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+	event = next_request();
 	assert_ptr_equal(event->listen_id, listener);
 	assert_int_equal(rdma_get_dst_port(event->id), rdma_get_src_port(client));
 	assert_int_equal(event->param.ud.private_data_len, REQUEST_DATA);
@@ -39,9 +39,9 @@ CASE(private_data_goes_both_ways_up_to_its_limit)
 
 CASE(a_rejection_carries_its_reason)
 {
-	listening(new_id(servers), 0);
+	new_listener();
 	assert_ok(rdma_connect(routed(), NULL));
-	assert_ok(rdma_reject(expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id, "busy", 4));
+	assert_ok(rdma_reject(next_request()->id, "busy", 4));
 	assert_string_equal(
 		expect(clients, RDMA_CM_EVENT_UNREACHABLE, XR_SIDR_REJECTED)->param.ud.private_data,
 		"busy");
@@ -70,7 +70,7 @@ CASE(a_full_backlog_rejects_and_so_does_the_end_of_a_listener)
 
 CASE(a_port_has_one_holder_and_low_ones_are_for_root)
 {
-	listening(new_id(servers), 0);
+	new_listener();
 	assert_fails(rdma_bind_addr(new_id(servers), address(HOST, PORT)), EADDRINUSE);
 	assert_fails(rdma_bind_addr(new_id(servers), address("0.0.0.0", PORT)), EADDRINUSE);
 	assert_fails(rdma_bind_addr(new_id(servers), address(HOST, 80)), EACCES);
@@ -208,7 +208,7 @@ CASE(threads_ask_answer_and_destroy_at_once)
 	struct sockaddr server = *address(HOST, PORT);
 	struct task askers[ASKERS];
 
-	listening(new_id(servers), 0);
+	new_listener();
 	for (int i = 0; i < ASKERS; i++)
 		askers[i] = task_start(ask_repeatedly, &server);
 	for (int i = 0; i < ASKERS * REQUESTS_EACH; i++) {
@@ -251,9 +251,9 @@ CASE(only_the_listener_can_answer_a_request)
 	struct rdma_cm_id *client = routed(), *server;
 	__u32 ah = raw_ah_to_this_host(), port = ntohs(rdma_get_src_port(client));
 
-	listening(new_id(servers), 0);
+	new_listener();
 	assert_ok(rdma_connect(client, NULL));
-	server = expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id;
+	server = next_request()->id;
 	for (__u32 guess = 0; guess < 1 << 16; guess++)
 		assert_int_equal(CALL(XR_SEND_SIDR_REPLY,
 				      .sidr = { ah, .request_id = htonl(guess << 16 | port) }),

@@ -51,13 +51,28 @@ struct rdma_cm_id *listening(struct rdma_cm_id *id, int backlog)
 	return id;
 }
 
-struct rdma_cm_id *route(struct rdma_cm_id *id)
+struct rdma_cm_id *new_listener(void)
 {
-	assert_ok(rdma_resolve_addr(id, NULL, address(HOST, PORT), 1000));
+	return listening(new_id(servers), 0);
+}
+
+struct rdma_cm_event *next_request(void)
+{
+	return expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+}
+
+struct rdma_cm_id *route_to(struct rdma_cm_id *id, const char *host)
+{
+	assert_ok(rdma_resolve_addr(id, NULL, address(host, PORT), 1000));
 	expect(clients, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
 	assert_ok(rdma_resolve_route(id, 1000));
 	expect(clients, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
 	return id;
+}
+
+struct rdma_cm_id *route(struct rdma_cm_id *id)
+{
+	return route_to(id, HOST);
 }
 
 struct rdma_cm_id *routed(void)
@@ -80,16 +95,21 @@ struct rdma_cm_id *with_qp(struct rdma_cm_id *id)
 	return id;
 }
 
-struct ends connected(void)
+struct ends connected_from(struct rdma_cm_id *client)
 {
-	struct ends ends = { .client = with_qp(routed()) };
+	struct ends ends = { .client = with_qp(client) };
 
 	assert_ok(rdma_connect(ends.client, NULL));
-	ends.server = with_qp(expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id);
+	ends.server = with_qp(next_request()->id);
 	assert_ok(rdma_accept(ends.server, NULL));
 	expect(clients, RDMA_CM_EVENT_ESTABLISHED, 0);
 	expect(servers, RDMA_CM_EVENT_ESTABLISHED, 0);
 	return ends;
+}
+
+struct ends connected(void)
+{
+	return connected_from(routed());
 }
 
 void expect_traffic(struct ends ends)
@@ -124,6 +144,13 @@ int call(enum xr_operation operation, union xr_arguments arguments)
 	return make_call(&(struct xr_call){ .operation = operation,
 					    .arguments = arguments,
 					    .attachment = attaches ? &attachment : NULL });
+}
+
+int call_with_socket(enum xr_operation operation, union xr_arguments arguments, int fd)
+{
+	return make_call(&(struct xr_call){ .operation = operation,
+					    .arguments = arguments,
+					    .given = { .count = 1, .fd = { fd } } });
 }
 
 int call_with_mad(struct xr_cm_message message, struct xr_mad *mad)

@@ -14,6 +14,7 @@
 #include "../verbs/fixture/check.h"
 
 #define HOST "10.0.0.1"
+#define OTHER_ADDRESS "10.0.0.11"
 #define SILENT_HOST "10.0.0.99"
 #define PORT 7000
 
@@ -38,6 +39,9 @@ struct rdma_cm_event *expect(struct rdma_event_channel *channel, enum rdma_cm_ev
 			     int status);
 struct rdma_cm_id *new_id(struct rdma_event_channel *channel);
 struct rdma_cm_id *listening(struct rdma_cm_id *id, int backlog);
+struct rdma_cm_id *new_listener(void);
+struct rdma_cm_event *next_request(void);
+struct rdma_cm_id *route_to(struct rdma_cm_id *id, const char *host);
 struct rdma_cm_id *route(struct rdma_cm_id *id);
 struct rdma_cm_id *routed(void);
 
@@ -49,6 +53,7 @@ struct ends {
 };
 
 /* Through the listener that the case has made. */
+struct ends connected_from(struct rdma_cm_id *client);
 struct ends connected(void);
 
 /* Sends a message from one to the other. */
@@ -57,6 +62,7 @@ void expect_traffic(struct ends ends);
 /* These return an errno, and leave the result's first word in answered. */
 extern __u32 answered;
 int call(enum xr_operation operation, union xr_arguments arguments);
+int call_with_socket(enum xr_operation operation, union xr_arguments arguments, int fd);
 int call_with_mad(struct xr_cm_message message, struct xr_mad *mad);
 
 #define CALL(operation, ...) call(operation, (union xr_arguments){ __VA_ARGS__ })

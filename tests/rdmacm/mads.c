@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A program that drafts the TCP port space's MADs itself, truly and falsely. SEED seeds the fuzzer.
- */
+/* A program that drafts the TCP port space's MADs itself, truly and falsely. */
 #include "fixture.h"
 
 #define ROUNDS 300
@@ -55,14 +54,12 @@ CASE(a_request_comes_from_the_senders_own_port_whatever_it_says)
 	const __u16 port = answered;
 	struct xr_mad request = request_of(&rogue);
 
-	listening(new_id(servers), 0);
+	new_listener();
 	unbound.message.qpn = raw_qp();
 	assert_int_equal(send_as(&unbound, request), EINVAL);
 	request.request.ip.source_port = htons(80);
 	assert_ok(send_as(&rogue, request));
-	assert_int_equal(
-		ntohs(rdma_get_dst_port(expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id)),
-		port);
+	assert_int_equal(ntohs(rdma_get_dst_port(next_request()->id)), port);
 }
 
 CASE(a_repeated_or_unsound_request_makes_no_event)
@@ -70,7 +67,7 @@ CASE(a_repeated_or_unsound_request_makes_no_event)
 	struct rogue rogue = rogue_for_the_case(), other = rogue_for_the_case();
 	struct xr_mad unsound = request_of(&other);
 
-	listening(new_id(servers), 0);
+	new_listener();
 	assert_ok(send_as(&rogue, request_of(&rogue)));
 	assert_ok(send_as(&rogue, request_of(&rogue)));
 	unsound.request.mtu4_unused1_rnr_retries3 = 7 << 4;
@@ -78,8 +75,7 @@ CASE(a_repeated_or_unsound_request_makes_no_event)
 	unsound = request_of(&other);
 	unsound.request.timeout5_transport2_flow_control1 = htonl(1 << 1);
 	assert_ok(send_as(&other, unsound));
-	assert_int_equal(expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->param.conn.qp_num,
-			 rogue.message.qpn);
+	assert_int_equal(next_request()->param.conn.qp_num, rogue.message.qpn);
 	/* Its request is the next, as a mailbox keeps the order. */
 	expect_traffic(connected());
 }
@@ -89,7 +85,7 @@ CASE(only_the_listener_can_accept_or_reject_a_connection)
 	struct rogue asker = rogue_for_the_case(), bystander = asker;
 	struct xr_mad answer = { .attribute = htons(XR_CM_REPLY) };
 
-	listening(new_id(servers), 0);
+	new_listener();
 	assert_ok(send_as(&asker, request_of(&asker)));
 	answer.receiver_id = asker.id;
 	answer.reply.qpn = htonl(asker.message.qpn << 8);
@@ -99,7 +95,35 @@ CASE(only_the_listener_can_accept_or_reject_a_connection)
 	assert_int_equal(send_as(&bystander, answer), EINVAL);
 	bystander.message.qpn = 0;
 	assert_int_equal(send_as(&bystander, answer), ENOENT);
-	assert_ok(rdma_reject(expect(servers, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id, NULL, 0));
+	assert_ok(rdma_reject(next_request()->id, NULL, 0));
+}
+
+CASE(a_socket_is_proof_only_for_its_own_port)
+{
+	const union xr_arguments low = {
+		.bind = { .qpn = raw_qp(), .port = 80, .families = 1 << XR_IPV4 }
+	};
+	const int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	assert_int_equal(call_with_socket(XR_BIND_TCP, low, fd), EACCES);
+	assert_ok(bind(fd, address(HOST, PORT), sizeof(struct sockaddr_in)));
+	assert_int_equal(call_with_socket(XR_BIND_TCP, low, fd), EACCES);
+	close(fd);
+}
+
+/* rdmacm.bats captures this, to see whose GUID goes out. */
+CASE(a_withdrawal_may_name_any_guid)
+{
+	struct rogue rogue = rogue_for_the_case();
+
+	new_listener();
+	assert_ok(send_as(&rogue, request_of(&rogue)));
+	next_request();
+	assert_ok(send_as(&rogue, (struct xr_mad){ .attribute = htons(XR_CM_REJECT),
+						   .reject = { .info_length = 8 << 1,
+							       .reason = htons(XR_REJECT_TIMEOUT),
+							       .info = "another" } }));
+	expect(servers, RDMA_CM_EVENT_REJECTED, XR_REJECT_TIMEOUT);
 }
 
 static struct xr_mad random_mad(const struct rogue *rogue, bool first)
@@ -112,6 +136,10 @@ static struct xr_mad random_mad(const struct rogue *rogue, bool first)
 	}
 	for (long changes = lrand48() % 2 ? 0 : lrand48() % 32; changes; changes--)
 		((uint8_t *)&mad)[lrand48() % sizeof(mad)] = lrand48();
+	/* To name the QP of the connection beside it would rightly end that. */
+	if (mad.attribute == htons(XR_CM_REQUEST))
+		mad.request.qpn24_responder_resources8 =
+			htonl(rogue->message.qpn << 8 | (uint8_t)lrand48());
 	return mad;
 }
 
@@ -142,17 +170,18 @@ CASE(random_mads_harm_neither_a_listener_nor_a_connection)
 {
 	struct rdma_event_channel *channel = rdma_create_event_channel();
 	const __u32 ah = raw_ah_to_this_host(), qpn = raw_qp();
+	const long rounds = ROUNDS * strtol(getenv("FUZZ_SCALE") ?: "1", NULL, 0);
 	unsigned int requests = 0;
 	struct rdma_cm_id *target;
 	struct ends ends;
 
 	srand48(strtol(getenv("SEED") ?: "1", NULL, 0));
-	listening(new_id(servers), 0);
+	new_listener();
 	ends = connected();
 	assert_ok(rdma_create_id(channel, &target, NULL, RDMA_PS_TCP));
 	assert_ok(rdma_bind_addr(target, address(HOST, PORT + 1)));
 	assert_ok(rdma_listen(target, 4));
-	for (int round = 0; round < ROUNDS || requests < ROUNDS / 4; round++) {
+	for (int round = 0; round < rounds || requests < rounds / 4; round++) {
 		struct rogue rogue = new_rogue(ah);
 
 		rogue.message.port = PORT + 1;
@@ -163,7 +192,7 @@ CASE(random_mads_harm_neither_a_listener_nor_a_connection)
 		assert_in_set(CALL(XR_END_CM, .cm = rogue.message), ((uintmax_t[]){ 0, EINVAL }),
 			      2);
 		assert_ok(CALL(XR_DESTROY_QP, .number = rogue.message.qpn));
-		assert_in_range(round, 0, 100 * ROUNDS);
+		assert_in_range(round, 0, 100 * rounds);
 	}
 	assert_ok(rdma_destroy_id(target));
 	rdma_destroy_event_channel(channel);
@@ -178,6 +207,8 @@ int test_mads(void)
 		TEST(a_request_comes_from_the_senders_own_port_whatever_it_says),
 		TEST(a_repeated_or_unsound_request_makes_no_event),
 		TEST(only_the_listener_can_accept_or_reject_a_connection),
+		TEST(a_socket_is_proof_only_for_its_own_port),
+		TEST(a_withdrawal_may_name_any_guid),
 		TEST(random_mads_harm_neither_a_listener_nor_a_connection),
 	};
 

@@ -32,12 +32,30 @@ struct xr_binding {
 	__u8 families; /* a bit for each enum xr_family; none if it was only accepted there */
 	bool listens;
 	__u8 space; /* enum xr_port_space */
+	bool shares; /* the port with its user's others that do, unless one listens */
 };
 
 /* xr_sidr_ports and xr_tcp_ports. Nothing is ever removed: an entry counts while its QP agrees. */
 struct xr_sidr_port {
 	__u32 qpn[XR_FAMILY_COUNT];
 };
+
+/*
+ * A UDP port has one entry. A TCP port's holders may be in any of 16, which it shares with 15 other
+ * ports: those that differ from it only in bits 6 to 9, and so are privileged if it is.
+ */
+#define XR_TCP_PORT_ENTRIES 16
+#define XR_PORT_ENTRY_SHIFT 6
+
+XR_INLINE __u32 xr_port_entries(enum xr_port_space space)
+{
+	return space == XR_TCP ? XR_TCP_PORT_ENTRIES : 1;
+}
+
+XR_INLINE __u32 xr_port_entry(__u16 port, __u32 choice)
+{
+	return port ^ choice << XR_PORT_ENTRY_SHIFT;
+}
 
 /* xr_sidr_asked: the requests of both spaces that were delivered, and so may be answered. */
 struct xr_asker {

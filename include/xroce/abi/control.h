@@ -58,7 +58,7 @@ enum xr_operation {
 	XR_FIND_GID,
 
 	/* On the connection's context, for librdmacm's UDP port space. */
-	XR_BIND, /* replies with the port */
+	XR_BIND, /* replies with the port; a low one takes root, or a UDP socket bound to it */
 	XR_LISTEN,
 	XR_SEND_SIDR_REQUEST, /* these two take the private data as an attachment */
 	XR_SEND_SIDR_REPLY,
@@ -81,6 +81,7 @@ enum xr_operation {
 	XR_SEND_CM, /* takes a MAD as an attachment, fills in its sender, and replies with that ID
 		     */
 	XR_END_CM, /* the mailbox's connection is over */
+	XR_CONFIRM_CM, /* the one that it accepted is established */
 
 	XR_OPERATION_COUNT
 };
@@ -138,6 +139,12 @@ struct xr_bind {
 	__u32 qpn;
 	__u16 port; /* 0 for any that is free */
 	__u8 families;
+	__u8 shares; /* RDMA_OPTION_ID_REUSEADDR */
+};
+
+struct xr_listen {
+	__u32 qpn;
+	__u32 heir; /* a QP that takes over its TCP port, or 0 */
 };
 
 struct xr_sidr_message {
@@ -169,6 +176,7 @@ union xr_arguments {
 	struct xr_qp_settings qp;
 	struct xr_av av;
 	struct xr_bind bind;
+	struct xr_listen listen;
 	struct xr_sidr_message sidr;
 	struct xr_cm_message cm;
 	struct xr_gid_entry gid; /* to find, by GID, type and any ifindex but 0 */
