@@ -124,6 +124,16 @@ has_strays() {
 	[[ $guid == 0x*fffe* && ${lines[1]//[[:space:]]/} == "${guid#0x}"* ]]
 }
 
+@test "on a paced link a farewell follows only a MAD that had its turn" {
+	stage "$BUILD/tests/rdmacm/calls"
+	on 1 xroce unload eth0
+	on 1 xroce load eth0 --rate 1M
+	run -0 verbs 1 calls '*in_a_loop'
+	[[ $output =~ sent\ ([0-9]+)\ of\ ([0-9]+) ]]
+	((BASH_REMATCH[1] < BASH_REMATCH[2]))
+	counter_is 1 tx_messages $((2 * BASH_REMATCH[1]))
+}
+
 # calls_under BUILD-FOLDER
 calls_under() {
 	mkdir "$1"

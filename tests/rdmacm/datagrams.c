@@ -240,16 +240,16 @@ CASE(a_qp_cannot_both_hold_a_port_and_send)
 
 CASE(a_request_needs_a_port_of_the_senders_own)
 {
-	assert_int_equal(CALL(XR_SEND_SIDR_REQUEST,
-			      .sidr = { raw_ah_to_this_host(), raw_qp(), .port = PORT }),
-			 EINVAL);
+	assert_int_equal(
+		CALL(XR_SEND_SIDR_REQUEST, .sidr = { raw_ah_to(HOST), raw_qp(), .port = PORT }),
+		EINVAL);
 }
 
 /* A request ID ends in the requester's port, so there are only this many to try. */
 CASE(only_the_listener_can_answer_a_request)
 {
 	struct rdma_cm_id *client = routed(), *server;
-	__u32 ah = raw_ah_to_this_host(), port = ntohs(rdma_get_src_port(client));
+	__u32 ah = raw_ah_to(HOST), port = ntohs(rdma_get_src_port(client));
 
 	new_listener();
 	assert_ok(rdma_connect(client, NULL));

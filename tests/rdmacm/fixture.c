@@ -165,13 +165,13 @@ __u32 raw_qp(void)
 	return answered;
 }
 
-__u32 raw_ah_to_this_host(void)
+__u32 raw_ah_to(const char *host)
 {
-	union xr_gid host;
+	union xr_gid gid;
 	struct xr_av av = { 0 };
 
-	xr_gid_from_ipv4(&host, inet_addr(HOST));
-	xr_av_set_grh(&av, &host, 0, 1, 1, 0);
+	xr_gid_from_ipv4(&gid, inet_addr(host));
+	xr_av_set_grh(&av, &gid, 0, 1, 1, 0);
 	xr_av_set_port(&av, XR_PORT_NUMBER);
 	assert_ok(CALL(XR_CREATE_AH, .av = av));
 	return answered;

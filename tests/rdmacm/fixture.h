@@ -15,6 +15,7 @@
 
 #define HOST "10.0.0.1"
 #define OTHER_ADDRESS "10.0.0.11"
+#define PEER_HOST "10.0.0.2"
 #define SILENT_HOST "10.0.0.99"
 #define PORT 7000
 
@@ -68,7 +69,7 @@ int call_with_mad(struct xr_cm_message message, struct xr_mad *mad);
 #define CALL(operation, ...) call(operation, (union xr_arguments){ __VA_ARGS__ })
 
 __u32 raw_qp(void);
-__u32 raw_ah_to_this_host(void);
+__u32 raw_ah_to(const char *host);
 
 int begin(void);
 int end_case(void **state);

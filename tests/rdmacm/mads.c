@@ -42,7 +42,7 @@ static int send_as(struct rogue *rogue, struct xr_mad mad)
 
 static struct rogue rogue_for_the_case(void)
 {
-	struct rogue rogue = new_rogue(raw_ah_to_this_host());
+	struct rogue rogue = new_rogue(raw_ah_to(HOST));
 
 	defer(destroy_mailbox, (void *)(uintptr_t)rogue.message.qpn);
 	return rogue;
@@ -126,6 +126,23 @@ CASE(a_withdrawal_may_name_any_guid)
 	expect(servers, RDMA_CM_EVENT_REJECTED, XR_REJECT_TIMEOUT);
 }
 
+/* rdmacm.bats runs this on a slow link too, and counts the frames. */
+CASE(requests_and_farewells_in_a_loop)
+{
+	struct rogue rogue = new_rogue(raw_ah_to(PEER_HOST));
+	int sent = 0;
+
+	defer(destroy_mailbox, (void *)(uintptr_t)rogue.message.qpn);
+	for (int round = 0; round < ROUNDS; round++) {
+		const int error = send_as(&rogue, request_of(&rogue));
+
+		assert_true(!error || error == EAGAIN);
+		sent += !error;
+		assert_ok(CALL(XR_END_CM, .cm = rogue.message));
+	}
+	print_message("sent %d of %d\n", sent, ROUNDS);
+}
+
 static struct xr_mad random_mad(const struct rogue *rogue, bool first)
 {
 	struct xr_mad mad = request_of(rogue);
@@ -169,7 +186,7 @@ static unsigned int serve_fuzzer(struct rdma_event_channel *channel, __u32 qpn)
 CASE(random_mads_harm_neither_a_listener_nor_a_connection)
 {
 	struct rdma_event_channel *channel = rdma_create_event_channel();
-	const __u32 ah = raw_ah_to_this_host(), qpn = raw_qp();
+	const __u32 ah = raw_ah_to(HOST), qpn = raw_qp();
 	const long rounds = ROUNDS * strtol(getenv("FUZZ_SCALE") ?: "1", NULL, 0);
 	unsigned int requests = 0;
 	struct rdma_cm_id *target;
@@ -209,6 +226,7 @@ int test_mads(void)
 		TEST(only_the_listener_can_accept_or_reject_a_connection),
 		TEST(a_socket_is_proof_only_for_its_own_port),
 		TEST(a_withdrawal_may_name_any_guid),
+		TEST(requests_and_farewells_in_a_loop),
 		TEST(random_mads_harm_neither_a_listener_nor_a_connection),
 	};
 
