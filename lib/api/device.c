@@ -48,6 +48,23 @@ struct ibv_device *device_by_number(unsigned int number)
 	return &devices[number].ibv;
 }
 
+static const char *excuse_for(int error)
+{
+	switch (error) {
+	case EPERM:
+		return "a process that is not root holds its service's address; see `ss -xlp`";
+	case ENOKEY:
+		return "its service is too old for user namespaces; run `sudo xroce upgrade` "
+		       "outside";
+	case ETIMEDOUT:
+		return "its service does not answer; see `xroce status`";
+	case ENOMEM:
+		return "this user has too many connections to its service; end some programs";
+	default:
+		return strerror(error);
+	}
+}
+
 static int find_devices(struct ibv_device **list, bool *explained)
 {
 	struct xr_port_info info = { 0 };
@@ -62,7 +79,7 @@ static int find_devices(struct ibv_device **list, bool *explained)
 			devices[number].guid = info.guid;
 			list[count++] = device;
 		} else if (error != ECONNREFUSED) {
-			warn("leaving out %s: %s", device->name, strerror(error));
+			warn("leaving out %s: %s", device->name, excuse_for(error));
 		}
 	}
 	return count;

@@ -15,3 +15,12 @@ int device_query(unsigned int number, struct xr_port_info *info)
 
 	return error == EAGAIN ? ETIMEDOUT : error;
 }
+
+int device_open_sysfs(unsigned int number, bool others_too)
+{
+	struct xr_call call = { .operation = XR_OPEN_SYSFS, .arguments.number = others_too };
+	NO_CANCEL;
+	int error = xr_ask(number, &call, QUERY_TIMEOUT_MS);
+
+	return error ?: call.passed.count ? call.passed.fd[0] : -EPROTO;
+}

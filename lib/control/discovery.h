@@ -8,4 +8,7 @@
 /* ECONNREFUSED if there is no such device, ETIMEDOUT if its service does not answer. */
 int device_query(unsigned int number, struct xr_port_info *info);
 
+/* The folder that XR_OPEN_SYSFS passes, or a negative errno. */
+int device_open_sysfs(unsigned int number, bool others_too);
+
 #endif

@@ -1,27 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <xroce/wire/rate.h>
+
 #include "core/port.h"
 
 #define PHYSICAL_DISABLED 3
 #define PHYSICAL_LINK_UP 5
-
-/* The nearest that InfiniBand's codes for lanes and their speed come to a link's rate. */
-static const struct link_code {
-	uint32_t mbps;
-	uint8_t width;
-	uint8_t speed;
-} link_codes[] = {
-	{ 2500, 1, 1 },	 { 5000, 1, 2 },   { 10000, 1, 4 },   { 20000, 2, 2 },	 { 25000, 1, 32 },
-	{ 40000, 2, 4 }, { 50000, 1, 64 }, { 100000, 2, 32 }, { 200000, 2, 64 }, { 400000, 2, 128 },
-};
-
-static const struct link_code *link_code_of(uint32_t mbps)
-{
-	size_t i = 0;
-
-	while (i + 1 < XR_ARRAY_SIZE(link_codes) && link_codes[i].mbps < mbps)
-		i++;
-	return &link_codes[i];
-}
 
 enum ibv_mtu mtu_code(uint32_t bytes)
 {
@@ -66,7 +49,7 @@ enum ibv_mtu port_active_mtu(struct context *context)
 
 uint32_t port_speed_mbps(const struct xr_port_info *info)
 {
-	return info->speed_mbps ?: link_code_of(0)->mbps;
+	return info->speed_mbps ?: xr_rate_of(0)->mbps;
 }
 
 void port_describe(const struct xr_port_info *info, struct ibv_port_attr *attr)
@@ -84,8 +67,8 @@ void port_describe(const struct xr_port_info *info, struct ibv_port_attr *attr)
 		.lid = info->lid,
 		.lmc = info->lmc,
 		.max_vl_num = 1,
-		.active_width = link_code_of(info->speed_mbps)->width,
-		.active_speed = link_code_of(info->speed_mbps)->speed,
+		.active_width = xr_rate_of(info->speed_mbps)->width,
+		.active_speed = xr_rate_of(info->speed_mbps)->speed,
 		.phys_state = info->link_up ? PHYSICAL_LINK_UP : PHYSICAL_DISABLED,
 		.link_layer =
 			info->infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET,

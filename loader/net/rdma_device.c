@@ -3,6 +3,8 @@
 #include <glob.h>
 #include <stdio.h>
 
+#include <xroce/abi/control.h>
+
 #include "net/rdma_device.h"
 
 static bool file_holds(const char *path, const union xr_gid *wanted)
@@ -35,10 +37,10 @@ static bool any_file_holds(const char *pattern, const union xr_gid *wanted)
 
 bool rdma_device_has(const union xr_gid *default_gid)
 {
-	return any_file_holds("/sys/class/infiniband/*/ports/*/gids/0", default_gid);
+	return any_file_holds(XR_KERNEL_SYSFS "/*/ports/*/gids/0", default_gid);
 }
 
 bool rdma_device_has_address(const union xr_gid *gid)
 {
-	return any_file_holds("/sys/class/infiniband/*/ports/*/gids/*", gid);
+	return any_file_holds(XR_KERNEL_SYSFS "/*/ports/*/gids/*", gid);
 }

@@ -62,6 +62,11 @@ int device_unreachable(const struct device *device, int error)
 		return fail(error, "%s is restricted to a group; join it, or use sudo", name);
 	if (error == -EAGAIN)
 		return say_silent(device);
+	if (error == -ENOKEY)
+		return fail(error,
+			    "the service of %s is too old for user namespaces; run `sudo xroce "
+			    "upgrade` outside",
+			    name);
 	if (error == -EPROTO || error == -EPROTONOSUPPORT)
 		return fail(error, "%s is run by another version of xroce; run `xroce upgrade`",
 			    name);

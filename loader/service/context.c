@@ -143,7 +143,8 @@ static int create(struct service *service, struct client *client, struct user *u
 	}
 	service->contexts[number].user = user;
 	client->context = number;
-	exchange->result.claim = context_publish(service, number, user->uid, client->peer.pid);
+	exchange->result.claim =
+		context_publish(service, number, client->peer.uid, client->peer.pid);
 	return 0;
 }
 

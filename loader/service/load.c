@@ -24,6 +24,7 @@
 #include "service/responder.h"
 #include "service/service.h"
 #include "service/strays.h"
+#include "service/sysfs.h"
 #include "service/takeover.h"
 #include "service/trains.h"
 #include "service/vacancy.h"
@@ -298,6 +299,7 @@ static int serve(struct service *service, int turn, enum predecessor predecessor
 		gids_refresh(service);
 	}
 	responder_start(service);
+	sysfs_start();
 	error = daemon_drop_privileges();
 	if (error)
 		return error;

@@ -6,15 +6,11 @@
 #include "service/query.h"
 #include "service/service.h"
 
-int query_port(struct service *service, struct client *client __attribute__((unused)),
-	       struct exchange *exchange)
+void query_describe(struct service *service, struct xr_port_info *info)
 {
 	const struct xr_port *port = service->state.port;
-	struct xr_port_info *info = exchange->info = calloc(1, sizeof(*info));
 	struct xr_counters counters;
 
-	if (!info)
-		return -ENOMEM;
 	state_counters(&service->state, &counters);
 	info->guid = service_guid(service);
 	info->ifindex = port->header.ifindex;
@@ -31,6 +27,15 @@ int query_port(struct service *service, struct client *client __attribute__((unu
 	info->link_up = port->link_up;
 	memcpy(info->pkeys, port->pkeys, sizeof(info->pkeys));
 	memcpy(info->gids, service->gids, sizeof(info->gids));
+}
+
+int query_port(struct service *service, struct client *client __attribute__((unused)),
+	       struct exchange *exchange)
+{
+	exchange->info = calloc(1, sizeof(*exchange->info));
+	if (!exchange->info)
+		return -ENOMEM;
+	query_describe(service, exchange->info);
 	return 0;
 }
 

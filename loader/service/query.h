@@ -5,6 +5,8 @@
 
 #include "service/request.h"
 
+void query_describe(struct service *service, struct xr_port_info *info);
+
 operation_t query_port, query_report;
 
 #endif

@@ -18,6 +18,7 @@
 #include "service/server.h"
 #include "service/service.h"
 #include "service/sidr.h"
+#include "service/sysfs.h"
 #include "service/trains.h"
 #include "service/user.h"
 
@@ -26,7 +27,7 @@
 #define SHORTEST_PAUSE_US 1000
 #define LONGEST_PAUSE_US 256000
 
-static operation_t stand_still, unload, hand_over;
+static operation_t stand_still, unload, hand_over, vouch;
 
 enum caller {
 	ANYONE,
@@ -38,9 +39,10 @@ static const struct {
 	operation_t *run;
 	enum caller caller;
 	size_t attached; /* bytes that follow the request */
+	bool lengthy; /* and changes nothing that a successor inherits */
 } operations[XR_OPERATION_COUNT] = {
 	[XR_QUERY_PORT] = { query_port, ANYONE },
-	[XR_REPORT] = { query_report, ANYONE },
+	[XR_REPORT] = { query_report, ANYONE, .lengthy = true },
 	[XR_OPEN] = { context_open, ANYONE },
 	[XR_RESUME] = { context_resume, ANYONE },
 	[XR_GROW_RING] = { ring_grow, CONTEXT_HOLDER },
@@ -72,6 +74,8 @@ static const struct {
 	[XR_SEND_CM] = { cm_send, CONTEXT_HOLDER, sizeof(struct xr_mad) },
 	[XR_END_CM] = { cm_end, CONTEXT_HOLDER },
 	[XR_CONFIRM_CM] = { cm_confirm, CONTEXT_HOLDER },
+	[XR_OPEN_SYSFS] = { sysfs_open, ANYONE, .lengthy = true },
+	[XR_VOUCH] = { vouch, ANYONE },
 };
 
 /* Waits until no other request is in progress, and lets none start again. */
@@ -110,6 +114,18 @@ static int hand_over(struct service *service, struct client *client, struct exch
 {
 	return pass_copy(exchange, service->listener) ?: pass_copy(exchange, service->ledger)
 		?: stand_still(service, client, exchange);
+}
+
+static int vouch(struct service *service __attribute__((unused)),
+		 struct client *client __attribute__((unused)), struct exchange *exchange)
+{
+	const int fd = exchange->given.count ? exchange->given.fd[0] : -1, on = 1;
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.uid != 0)
+		return -EPERM;
+	return setsockopt(fd, SOL_SOCKET, SO_DEBUG, &on, sizeof(on)) ? -errno : 0;
 }
 
 static int run(struct client *client, const struct xr_control_request *request, ssize_t length,
@@ -158,17 +174,18 @@ static bool has_unread_reply(int socket)
 }
 
 /*
- * A request is either done and answered or neither, so it can be repeated to a successor. Reports
- * change nothing but take long, so they hold up no successor, and each user queues for their own.
+ * A request is either done and answered or neither, so it can be repeated to a successor. Lengthy
+ * ones hold up no successor, and each user queues for their own.
  */
 static int answer(struct client *client, const struct xr_control_request *request, ssize_t length,
 		  struct exchange *exchange)
 {
 	struct service *service = client->service;
-	bool report = request->operation == XR_REPORT;
+	bool lengthy =
+		request->operation < XR_OPERATION_COUNT && operations[request->operation].lengthy;
 	int error;
 
-	if (report)
+	if (lengthy)
 		pthread_mutex_lock(&client->user->reporting);
 	else
 		pthread_rwlock_rdlock(&service->in_progress);
@@ -180,7 +197,7 @@ static int answer(struct client *client, const struct xr_control_request *reques
 	/* Whoever asked the service to end has not waited for the answer. */
 	if (client->ends_service)
 		pthread_mutex_unlock(&service->lock);
-	if (report)
+	if (lengthy)
 		pthread_mutex_unlock(&client->user->reporting);
 	else
 		pthread_rwlock_unlock(&service->in_progress);

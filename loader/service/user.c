@@ -4,6 +4,7 @@
 
 #include <xroce/abi/limits.h>
 
+#include "service/subuid.h"
 #include "service/user.h"
 
 static const unsigned int quota[RESOURCE_COUNT] = {
@@ -23,6 +24,7 @@ struct user *user_get(struct user_list *users, uid_t uid)
 {
 	struct user *user;
 
+	uid = subuid_owner(uid);
 	LIST_FOREACH(user, users, list)
 		if (user->uid == uid)
 			return user;

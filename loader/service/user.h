@@ -33,6 +33,7 @@ struct user {
 
 LIST_HEAD(user_list, user);
 
+/* A subordinate ID gives its owner. */
 struct user *user_get(struct user_list *users, uid_t uid);
 
 /* Forgets a user who holds nothing. */

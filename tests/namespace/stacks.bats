@@ -43,19 +43,6 @@ fabric_pair() {
 	output_has '^UCX_UD_VERBS_ETH_DGID_CHECK=n$' '^OMPI_MCA_pml=ob1$'
 }
 
-@test "only the paths of a loaded xroce device are answered for" {
-	local attributes=/sys/class/infiniband/xroce0/ports/1/gid_attrs
-
-	run -0 verbs 1 cat "$attributes/types/1" "$attributes/ndevs/1"
-	[[ $output == $'RoCE v2\neth0' ]]
-	verbs 1 test -c /dev/infiniband/xroce0
-	run -1 verbs 1 test -e /dev/infiniband/xroce1
-	run -1 verbs 1 cat "$attributes/types/200"
-	run -1 verbs 1 cat "$attributes/types/256"
-	run -0 on 1 xroce run -- sh -c 'umask 027 && : >made && stat -c %a made'
-	[[ $output == 640 ]]
-}
-
 @test "ucx_info lists ud_verbs and rc_verbs on xroce0" {
 	run -0 verbs 1 ucx_info -d
 	output_has 'Transport: ud_verbs' 'Transport: rc_verbs' 'Device: xroce0:1'

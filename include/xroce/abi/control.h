@@ -14,6 +14,9 @@
 /* Likewise, in that of a context that has had an RC or UC QP, or a TCP port. */
 #define XR_CONNECTED_CONTROL_VERSION 0x102
 #define XR_DEVICE_PREFIX "xroce"
+#define XR_SYSFS_CLASS "infiniband"
+/* The kernel's own folder, spelt so that the library leaves it alone. */
+#define XR_KERNEL_SYSFS "/sys/class/./" XR_SYSFS_CLASS
 #define XR_PORT_NUMBER 1
 #define XR_MAX_DESCRIPTORS 4
 
@@ -82,6 +85,14 @@ enum xr_operation {
 		     */
 	XR_END_CM, /* the mailbox's connection is over */
 	XR_CONFIRM_CM, /* the one that it accepted is established */
+
+	/*
+	 * For anyone. Passes a read-only folder, in which XR_SYSFS_CLASS reads as it would in
+	 * /sys/class. This device is up to date in it, and all others too if the number is set.
+	 */
+	XR_OPEN_SYSFS,
+	/* For anyone. Sets SO_DEBUG on the given socket if its peer is root: see xr_connect(). */
+	XR_VOUCH,
 
 	XR_OPERATION_COUNT
 };

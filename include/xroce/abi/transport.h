@@ -8,11 +8,14 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
 #include <xroce/abi/control.h>
+
+#define XR_VOUCH_SECONDS 5
 
 struct xr_descriptors {
 	int fd[XR_MAX_DESCRIPTORS];
@@ -35,27 +38,6 @@ XR_INLINE socklen_t xr_control_address(unsigned int device, struct sockaddr_un *
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	return offsetof(struct sockaddr_un, sun_path) + 1 +
 	       snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "xroce/%u", device);
-}
-
-/* Anyone can bind an abstract address, so a peer that is not root gives -EPERM. */
-XR_INLINE int xr_connect(unsigned int device, struct ucred *service)
-{
-	/* Without blocking: an impostor need never accept. */
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	struct sockaddr_un address;
-	socklen_t length = xr_control_address(device, &address);
-	socklen_t size = sizeof(*service);
-	int blocking = 0, error = -EPERM;
-
-	if (fd < 0)
-		return -errno;
-	if (connect(fd, (struct sockaddr *)&address, length) || ioctl(fd, FIONBIO, &blocking) ||
-	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, service, &size))
-		error = -errno;
-	else if (service->uid == 0)
-		return fd;
-	close(fd);
-	return error;
 }
 
 XR_INLINE int xr_send(int fd, struct iovec *parts, size_t count,
@@ -188,6 +170,60 @@ XR_INLINE int xr_call(int fd, struct xr_call *call)
 	return xr_call_begin(fd, call) ?: xr_call_end(fd, call);
 }
 
+/* What the host's root is called in this user namespace. It owns the kernel's own files. */
+XR_INLINE uid_t xr_root_uid(void)
+{
+	struct stat file;
+
+	return lstat("/proc/self", &file) ? 0 : file.st_uid;
+}
+
+/*
+ * A user namespace gives root the name that it gives all strangers. So the peer has to do to this
+ * very socket what takes the host's CAP_NET_ADMIN. An impostor cannot have a true service do it, as
+ * that first looks at who the socket's peer is. -ENOKEY if the service is too old for this.
+ */
+XR_INLINE int xr_demand_proof(int fd)
+{
+	const struct timeval timeout = { .tv_sec = XR_VOUCH_SECONDS };
+	struct xr_call call = { .operation = XR_VOUCH, .given = { { fd }, 1 } };
+	socklen_t size = sizeof(int);
+	int error, proven = 0;
+
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	error = xr_call(fd, &call);
+	xr_descriptors_close(&call.passed);
+	if (error)
+		return error == -EOPNOTSUPP ? -ENOKEY : error;
+	getsockopt(fd, SOL_SOCKET, SO_DEBUG, &proven, &size);
+	return proven ? 0 : -EPERM;
+}
+
+/* Anyone can bind an abstract address, so a peer that is not the host's root gives -EPERM. */
+XR_INLINE int xr_connect(unsigned int device, struct ucred *service)
+{
+	/* Without blocking: an impostor need never accept. */
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un address;
+	socklen_t length = xr_control_address(device, &address);
+	socklen_t size = sizeof(*service);
+	int blocking = 0, error;
+
+	if (fd < 0)
+		return -errno;
+	if (connect(fd, (struct sockaddr *)&address, length) || ioctl(fd, FIONBIO, &blocking) ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, service, &size))
+		error = -errno;
+	else if (service->uid != xr_root_uid())
+		error = -EPERM;
+	else
+		error = service->uid ? xr_demand_proof(fd) : 0;
+	if (!error)
+		return fd;
+	close(fd);
+	return error;
+}
+
 /* Connects and makes a first call. Returns the connection, which keeps the timeout, or an errno. */
 XR_INLINE int xr_dial(unsigned int device, struct xr_call *call, unsigned int timeout_ms)
 {
@@ -199,8 +235,10 @@ XR_INLINE int xr_dial(unsigned int device, struct xr_call *call, unsigned int ti
 		struct ucred service;
 		int fd = xr_connect(device, &service);
 
-		if (fd < 0)
-			return fd;
+		if (fd < 0) {
+			error = fd;
+			continue;
+		}
 		setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 		error = xr_call(fd, call);
 		if (!error)
