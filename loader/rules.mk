@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
 LOADER_PACKAGES := libbpf libxdp libnl-route-3.0 libnl-genl-3.0 jansson libpcap libcap libisal \
-	libsystemd libibverbs zlib
+	libsystemd libelf libibverbs zlib
 LOADER_OBJECTS := $(call objects,$(wildcard loader/*.c loader/*/*.c))
 LOADER_CPPFLAGS = -Iloader $(NETLINK_CPPFLAGS)
 LOADER_LIBS = $(shell $(PKG_CONFIG) --libs $(LOADER_PACKAGES))

@@ -16,8 +16,7 @@
 /* A program may find a call in us that the real library is too old to have. */
 #define NEWER_REAL(function, absent, ...)                                                          \
 	({                                                                                         \
-		static void *_Atomic cache;                                                        \
-		typeof(&newer_##function) real = optional_real_symbol(#function, &cache);          \
+		typeof(&newer_##function) real = CACHED(optional_real_symbol(#function));          \
                                                                                                    \
 		real ? real(__VA_ARGS__) : (absent);                                               \
 	})

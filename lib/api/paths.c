@@ -21,9 +21,7 @@
 #define DEFINE_NEXT(name)                                                                          \
 	static typeof(&(name)) next_##name(void)                                                   \
 	{                                                                                          \
-		static void *_Atomic next;                                                         \
-                                                                                                   \
-		return next ?: (next = next_dlsym()(RTLD_NEXT, #name));                            \
+		return CACHED(libc_dlsym()(RTLD_NEXT, #name));                                     \
 	}                                                                                          \
 	static __attribute__((constructor)) void find_##name(void)                                 \
 	{                                                                                          \

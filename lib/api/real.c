@@ -19,7 +19,7 @@ const struct library *real_library(const char *name)
 	return begins_with(name, "rdma_") ? &rdmacm : NULL;
 }
 
-void *optional_real_symbol(const char *name, void *_Atomic *cache)
+void *optional_real_symbol(const char *name)
 {
-	return library_find(real_library(name) ?: &verbs, name, cache);
+	return library_find(real_library(name) ?: &verbs, name);
 }

@@ -9,7 +9,7 @@
 const struct library *real_library(const char *name);
 
 /* NULL if the library lacks it. */
-void *optional_real_symbol(const char *name, void *_Atomic *cache);
+void *optional_real_symbol(const char *name);
 
 /* Ends the process if the library lacks it: the program was linked against one that had it. */
 #define REAL(function) FROM_LIBRARY(real_library(#function), function)

@@ -123,10 +123,8 @@ static struct verbs_ex_private *refusals;
 
 static void find_refusals(void)
 {
-	static void *_Atomic cache;
 	void *(*allocate)(struct ibv_device * device, int fd, size_t size, void *offset,
-			  uint32_t driver) =
-		optional_real_symbol("_verbs_init_and_alloc_context", &cache);
+			  uint32_t driver) = optional_real_symbol("_verbs_init_and_alloc_context");
 	/* Kept, and larger than any release's. It grows at the front, so the rest is searched for.
 	 */
 	static void **volatile blank;

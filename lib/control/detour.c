@@ -25,7 +25,7 @@ static const char *first_name(const char *rest)
 /* The number of the device that the first name is, or -1. */
 static int device_named(const char *rest)
 {
-	char name[16];
+	char name[32];
 
 	for (int number = 0; number < XR_MAX_DEVICES; number++) {
 		snprintf(name, sizeof(name), XR_DEVICE_PREFIX "%d", number);

@@ -8,7 +8,8 @@ int crc_load(void)
 {
 	static const struct library isal = { "libisal.so.2", "libisal2" };
 
-	if (library_find(&isal, "crc32_gzip_refl", &isal_crc32))
+	isal_crc32 = CACHED(library_find(&isal, "crc32_gzip_refl"));
+	if (isal_crc32)
 		return 0;
 	library_explain(&isal);
 	return ELIBACC;

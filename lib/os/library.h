@@ -6,6 +6,7 @@
 #ifndef XROCE_LIB_OS_LIBRARY_H
 #define XROCE_LIB_OS_LIBRARY_H
 
+#include "os/linker.h"
 #include "os/util.h"
 
 struct library {
@@ -14,19 +15,15 @@ struct library {
 };
 
 /* NULL if the library or the symbol is missing. */
-void *library_find(const struct library *library, const char *name, void *_Atomic *cache);
+void *library_find(const struct library *library, const char *name);
 
 /* Tells the user why the last library_find() failed. */
 void library_explain(const struct library *library);
 
 /* Ends the process in that case. */
-void *library_require(const struct library *library, const char *name, void *_Atomic *cache);
+void *library_require(const struct library *library, const char *name);
 
 #define FROM_LIBRARY(library, function)                                                            \
-	({                                                                                         \
-		static void *_Atomic cache;                                                        \
-                                                                                                   \
-		(typeof(&(function)))(cache ?: library_require(library, #function, &cache));       \
-	})
+	((typeof(&(function)))CACHED(library_require(library, #function)))
 
 #endif

@@ -74,25 +74,27 @@ void *symbol_beside(const void *address, const char *name)
 	return symbol_of(object, name);
 }
 
-/* Another preloaded library may stand between this one and libc. */
+static void *symbol_of_libc(const char *name)
+{
+	return symbol_beside(gnu_get_libc_version(), name);
+}
+
+typeof(&dlsym) libc_dlsym(void)
+{
+	return CACHED(symbol_of_libc("dlsym"));
+}
+
 static void *find_next(const char *name)
 {
-	const char *in_libc = gnu_get_libc_version();
-	typeof(&dlsym) libc_dlsym = symbol_beside(in_libc, "dlsym");
-
-	return libc_dlsym(RTLD_NEXT, name) ?: symbol_beside(in_libc, name);
+	return libc_dlsym()(RTLD_NEXT, name) ?: symbol_of_libc(name);
 }
 
 typeof(&dlsym) next_dlsym(void)
 {
-	static void *_Atomic next;
-
-	return next ?: (next = find_next("dlsym"));
+	return CACHED(find_next("dlsym"));
 }
 
 typeof(&dlvsym) next_dlvsym(void)
 {
-	static void *_Atomic next;
-
-	return next ?: (next = find_next("dlvsym"));
+	return CACHED(find_next("dlvsym"));
 }

@@ -5,10 +5,23 @@
 
 #include <dlfcn.h>
 
+/* A lookup that is made until it succeeds. Threads may race to make it. */
+#define CACHED(lookup)                                                                             \
+	({                                                                                         \
+		static void *_Atomic cache;                                                        \
+		void *symbol = cache;                                                              \
+                                                                                                   \
+		if (!symbol)                                                                       \
+			cache = symbol = (lookup);                                                 \
+		symbol;                                                                            \
+	})
+
 /* The loaded object that holds this address must have GNU hashes. NULL if it lacks the name. */
 void *symbol_beside(const void *address, const char *name);
 
-/* Those that would have been called in place of ours. */
+typeof(&dlsym) libc_dlsym(void);
+
+/* Those that would have been called in place of ours: libc's, or another preloaded library's. */
 typeof(&dlsym) next_dlsym(void);
 typeof(&dlvsym) next_dlvsym(void);
 

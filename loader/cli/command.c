@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <xroce/abi/transport.h>
+
 #include "cli/command.h"
 #include "log.h"
 #include "net/namespace.h"
@@ -42,6 +44,11 @@ void take_only_argument(const char **into, const char *argument)
 
 int require_root(const char *what)
 {
+	if (xr_root_uid())
+		return fail(-EPERM,
+			    "%s needs the host's root, and this is a user namespace; run it "
+			    "outside, with sudo and --netns",
+			    what);
 	return geteuid() ? fail(-EPERM, "%s needs root; run it with sudo", what) : 0;
 }
 

@@ -31,13 +31,14 @@ void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2), n
 /* Stores the argument, of which there may be only one. */
 void take_only_argument(const char **into, const char *argument);
 
-/* Fails with a line that says what it is that needs root. */
+/* Fails with a line that says what it is that needs the host's root. */
 int require_root(const char *what);
 
 int do_load(int argc, char **argv);
 int do_unload(int argc, char **argv);
 int do_upgrade(int argc, char **argv);
 int do_run(int argc, char **argv);
+int do_preload(int argc, char **argv);
 int do_status(int argc, char **argv);
 int do_stats(int argc, char **argv);
 int do_gid(int argc, char **argv);

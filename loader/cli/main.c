@@ -21,6 +21,7 @@ static const struct command {
 	{ "unload", do_unload, "Remove a device and all that it attached" },
 	{ "upgrade", do_upgrade, "Swap in this version under running programs" },
 	{ "run", do_run, "Run a libibverbs program on xroce's devices" },
+	{ "preload", do_preload, "Give every program the devices, without `xroce run`" },
 	{ "status", do_status, "List the devices" },
 	{ "stats", do_stats, "Show counters, and drops by reason" },
 	{ "gid", do_gid, "List or search the GID tables" },

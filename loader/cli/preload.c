@@ -11,10 +11,8 @@
 #include "cli/preload.h"
 #include "log.h"
 
-#define LIBRARY "libxroce-verbs.so"
-
 /* Relative to the executable, so that a build tree and every prefix each use their own. */
-static int find_library(char path[PATH_MAX])
+int find_library(char path[PATH_MAX])
 {
 	static const char *const places[] = { ".", "../lib/xroce" };
 	char folder[PATH_MAX], candidate[2 * PATH_MAX];
@@ -23,11 +21,12 @@ static int find_library(char path[PATH_MAX])
 		return fail(-ENOENT, "cannot read /proc/self/exe: %m; mount /proc");
 	*strrchr(folder, '/') = '\0';
 	for (size_t i = 0; i < XR_ARRAY_SIZE(places); i++) {
-		snprintf(candidate, sizeof(candidate), "%s/%s/" LIBRARY, folder, places[i]);
+		snprintf(candidate, sizeof(candidate), "%s/%s/" VERBS_LIBRARY, folder, places[i]);
 		if (realpath(candidate, path) && !access(path, R_OK))
 			return 0;
 	}
-	return fail(-ENOENT, "cannot read " LIBRARY " in %s or %s/%s; build or install xroce again",
+	return fail(-ENOENT,
+		    "cannot read " VERBS_LIBRARY " in %s or %s/%s; build or install xroce again",
 		    folder, folder, places[1]);
 }
 
@@ -65,12 +64,13 @@ int preload_verbs(void)
 {
 	char library[PATH_MAX] = "";
 
-	return find_library(library) ?: preload(library);
+	/* The library asks this of AddressSanitizer too, but a program's own defaults hide that. */
+	return find_library(library) ?: preload(library) ?: append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
 bool verbs_are_preloaded(void)
 {
-	return strstr(getenv("LD_PRELOAD") ?: "", LIBRARY);
+	return strstr(getenv("LD_PRELOAD") ?: "", VERBS_LIBRARY);
 }
 
 int restart_with_verbs(const char *command, int argc, char **argv)
@@ -86,5 +86,5 @@ int restart_with_verbs(const char *command, int argc, char **argv)
 	memcpy(&arguments[2], &argv[1], argc * sizeof(*argv));
 	if (verbs_are_preloaded() && realpath("/proc/self/exe", executable))
 		execv(executable, arguments);
-	return fail(-ENOEXEC, "cannot run again with " LIBRARY "; install xroce again");
+	return fail(-ENOEXEC, "cannot run again with " VERBS_LIBRARY "; install xroce again");
 }

@@ -3,7 +3,12 @@
 #ifndef XROCE_LOADER_PRELOAD_H
 #define XROCE_LOADER_PRELOAD_H
 
+#include <limits.h>
 #include <stdbool.h>
+
+#define VERBS_LIBRARY "libxroce-verbs.so"
+
+int find_library(char path[PATH_MAX]);
 
 /* For the programs that this process executes. */
 int preload_verbs(void);

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/preload.h"
+#include "cli/program.h"
 #include "log.h"
 #include "port/device.h"
 
@@ -85,6 +86,7 @@ int do_run(int argc, char **argv)
 	error = require_service() ?: preload_verbs() ?: supply_settings();
 	if (error)
 		return error;
+	program_warn_if_unreached(program[0]);
 	execvp(program[0], program);
 	exit(fail(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
 		  "cannot run %s: %m; check its name and PATH", program[0]));

@@ -25,3 +25,13 @@ setup_file() {
 	output_has '^5 iters'
 	finish server
 }
+
+@test "sysfs lists both, and what is not the device's own reads as Soft-RoCE's" {
+	local class=/sys/class/infiniband
+	local files=(node_type parent ports/1/{state,phys_state,rate,link_layer,lid,lid_mask_count}
+		ports/1/{sm_lid,sm_sl,cap_mask,pkeys/0,gids/9,gid_attrs/{types,ndevs}/1})
+
+	run -0 on 1 xroce run sh -c "ls $class && cat $class/soft/node_type"
+	[[ $output == $'soft\nxroce0\n1: CA' ]]
+	diff <(on 2 cat "${files[@]/#/$class/soft/}") <(on 1 xroce run cat "${files[@]/#/$class/xroce0/}")
+}

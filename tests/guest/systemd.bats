@@ -107,3 +107,16 @@ has_new_service() {
 	has_new_service 0
 	systemctl stop "$UNIT"
 }
+
+@test "after preload on, a unit's program finds the device" {
+	printf '[Service]\nType=oneshot\nUser=nobody\nExecStart=%s\n' "$(command -v ibv_devinfo)" \
+		>units/verbs.service
+	systemctl start "$UNIT"
+	on_system xroce preload on
+	run systemctl start verbs.service
+	on_system xroce preload off
+	systemctl stop "$UNIT"
+
+	((status == 0))
+	grep -q 'hca_id:.*xroce0' service.log
+}

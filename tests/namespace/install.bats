@@ -153,7 +153,9 @@ service_on_1() {
 
 	in_system /usr/bin/xroce-bench --help
 	in_system test -s /etc/xroce/eth0.conf.example
+	in_system /usr/bin/xroce preload on
 	in_system "$BATS_TEST_DIRNAME/purge"
+	fails in_system grep xroce /etc/ld.so.preload
 	in_system test -e /run/units-stopped
 	fails in_system test -e /etc/xroce
 	fails in_system test -e /usr/lib/xroce

@@ -24,6 +24,7 @@ _xroce_words() {
 	*:--type:*) echo v2 v1 ib ;;
 	*:--group:*) compgen -g ;;
 	load:* | doctor:* | *:--netdev:*) _xroce_interfaces ;;
+	preload:*) echo on off ;;
 	gid:gid:*) echo find && _xroce_devices "$1" ;;
 	pkey:pkey:*) echo add del && _xroce_devices "$1" ;;
 	*) _xroce_devices "$1" ;;

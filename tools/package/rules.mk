@@ -52,9 +52,11 @@ driver-table: $(BUILD)/driver-table
 
 install_data := install -D -m 644
 
+# The library is replaced at one stroke, since any program may be loading it.
 install: $(BUILD)/xroce $(BUILD)/xroce-bench $(BUILD)/libxroce-verbs.so $(MANUALS)
 	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/xroce $(BUILD)/xroce-bench
-	$(install_data) -t '$(DESTDIR)$(VERBS_DIR)' $(BUILD)/libxroce-verbs.so
+	$(install_data) $(BUILD)/libxroce-verbs.so '$(DESTDIR)$(VERBS_DIR)/new'
+	mv '$(DESTDIR)$(VERBS_DIR)/new' '$(DESTDIR)$(VERBS_DIR)/libxroce-verbs.so'
 	$(call pkg_config_file,$(VERBS_DIR)) | \
 		$(install_data) /dev/stdin '$(DESTDIR)$(PREFIX)/lib/pkgconfig/xroce.pc'
 	sed 's|@PREFIX@|$(PREFIX)|' tools/package/xroce@.service.in | \
@@ -65,6 +67,8 @@ install: $(BUILD)/xroce $(BUILD)/xroce-bench $(BUILD)/libxroce-verbs.so $(MANUAL
 	$(install_data) -t '$(DESTDIR)$(PREFIX)/share/man/man7' $(filter %.7,$(MANUALS))
 
 uninstall:
+	if [ -z '$(DESTDIR)' ] && grep -qsF '$(VERBS_DIR)/' /etc/ld.so.preload; then \
+		'$(PREFIX)/bin/xroce' preload off; fi
 	rm -f $(foreach file,$(INSTALLED),'$(DESTDIR)$(file)')
 	rm -fd '$(DESTDIR)$(VERBS_DIR)'
 
