@@ -66,6 +66,27 @@ static void commit(struct qp *qp, struct batch *batch, const struct outgoing *ou
 	batch_commit(batch);
 }
 
+/*
+ * A batch that left only when full would end within a train, whose rest would cost another write.
+ * So it leaves after the last whole train that it has room for. Riders are the packets of its
+ * unfinished train; this counts the latest one in.
+ */
+static uint32_t end_on_whole_train(struct batch *batch, uint32_t riders)
+{
+	const uint32_t room = XR_LONGEST_TRAIN - xr_train_header_length(XR_FRAMING_IPV6);
+	const struct xr_request *last;
+
+	if (!batch->frames || !batch->tap->trains)
+		return 0;
+	last = &batch->tap->shared->requests[batch->count - 1];
+	riders = riders && batch->count > 1 && last->length == last[-1].length ? riders + 1 : 1;
+	if ((riders + 1) * xr_request_bytes(last) <= room)
+		return riders;
+	if (batch->count + riders > XR_BATCH)
+		batch_flush(batch);
+	return 0;
+}
+
 /* False if the link or the handle's rate holds it up. The lane's timer is then set. */
 static bool has_room(struct qp *qp, uint64_t now)
 {
@@ -127,7 +148,7 @@ static uint32_t transmit(struct qp *qp, uint64_t now)
 	const struct allowance allowance = allowance_of(qp, endpoint);
 	const uint32_t turn = turn_bytes(qp);
 	struct lane *lane = &qp->engine->lane;
-	uint32_t count = 0, bytes = 0;
+	uint32_t count = 0, bytes = 0, riders = 0;
 	bool has_more = qp->path;
 
 	for (; has_more && bytes < turn && has_room(qp, now); count++) {
@@ -140,6 +161,7 @@ static uint32_t transmit(struct qp *qp, uint64_t now)
 		if (unlikely(qp->path->picoseconds_per_byte))
 			ah_charge(qp->path, out.length - out.headers, now);
 		commit(qp, &lane->batch, &out);
+		riders = end_on_whole_train(&lane->batch, riders);
 	}
 	if (unlikely(has_more)) {
 		to_connected(qp)->requests_go_first ^= !!count;

@@ -3,6 +3,7 @@
 # Debian's programs for RC and UC, unmodified and unprivileged, across a veth and on one host.
 
 load ../lib/test
+load ../lib/trains
 
 setup() {
 	begin_test
@@ -49,4 +50,11 @@ both_ways() {
 	both_ways '^ 65536 ' ib_send_bw -F -n 200 --use-srq -q 4
 	both_ways '^ 8 ' ib_atomic_bw -F -A CMP_AND_SWAP
 	both_ways '^ 65536 ' ib_write_bw -F -n 200 -c UC
+}
+
+# A batch holds 64 packets and a train 62 of these, so whole batches would make trains of 32.
+@test "long writes go in full trains" {
+	needs_trains
+	run_pair 2 1 10.0.0.2 ib_write_bw -F -s 1048576 -n 30
+	(($(counter 1 tx_messages) > 36 * $(counter 1 tx_trains)))
 }
