@@ -107,7 +107,7 @@ fabric_pair() {
 	run -1 verbs 1 /usr/bin/python3 -B tests/run_tests.py --dev xroce0 --gid 1 -v
 	output_has '^Ran 273 tests' '^FAILED \(errors=1, skipped=' '^ERROR: test_imported_rc_ex_rdma_write'
 	[[ $output =~ skipped=([0-9]+) ]]
-	((BASH_REMATCH[1] <= 193))
+	((BASH_REMATCH[1] <= 183))
 	carried 1 loopback_messages 50
 }
 
