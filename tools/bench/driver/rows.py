@@ -236,7 +236,7 @@ def rc_rows() -> list[Row]:
 
 def connections() -> Row:
     cmtime = partial(connecting.cmtime, wiring=XROCE)
-    return Row("connections", "1,000 connections to one listener", "connections_per_s",
+    return Row("connections", "1,000 RC connections to one listener", "connections_per_s",
                {"xroce": partial(cmtime, count=1000), "tenth": partial(cmtime, count=100),
                 "tcp": partial(connecting.tcp, wiring=PLAIN, count=1000)},
                [times(None, "tcp"), times(None, "tenth")], rivals=["tcp"])
@@ -291,7 +291,7 @@ ROWS = [
     Row("guest-rc", "RC write of 1 MB, in a guest (emulated CPU)", "bandwidth",
         partial(measure.perftest_in_guest, work="writes", size=MEGABYTE), [times(3, "soft-roce")],
         once=True, rivals=["soft-roce"]),
-    Row("guest-connections", "30 connections, in a guest (emulated CPU)", "connections_per_s",
+    Row("guest-connections", "30 RC connections, in a guest (emulated CPU)", "connections_per_s",
         partial(connecting.cmtime_in_guest, count=30), [times(None, "soft-roce")],
         once=True, rivals=["soft-roce"]),
 ]
