@@ -45,7 +45,7 @@ import glob, os, pathlib
 print(os.listdir('$CLASS'), glob.glob('$CLASS/*/device/net/*'))
 print(pathlib.Path('$PORT/rate').read_text().strip(), len(list(os.scandir('$PORT/gids'))))
 print(sum('state' in files for _, _, files in os.walk('$CLASS')))"
-	[[ $output == "['xroce0'] ['$CLASS/xroce0/device/net/eth0']"$'\n10 Gb/sec (1X QDR) 256\n1' ]]
+	[[ $output == "['xroce0'] ['$CLASS/xroce0/device/net/eth0']"$'\n10 Gb/sec (1X FDR10) 256\n1' ]]
 }
 
 @test "glob() in C finds it" {
@@ -59,7 +59,7 @@ print(found[1][0].decode())"
 
 @test "ibstat shows the port" {
 	run -0 verbs 1 ibstat
-	output_has "CA 'xroce0'" 'State: Active' 'Physical state: LinkUp' 'Rate: 10$' \
+	output_has "CA 'xroce0'" 'State: Active' 'Physical state: LinkUp' 'Rate: 10 ' \
 		'Port GUID: 0x000000fffe000001' 'Link layer: Ethernet'
 }
 
