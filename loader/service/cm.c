@@ -5,8 +5,6 @@
 #include "service/mailbox.h"
 #include "service/qp.h"
 
-#define PERMISSIVE_LID 0xffff
-
 /* One XR_SEND_CM. */
 struct draft {
 	struct service *service;
@@ -53,8 +51,8 @@ static bool is_users_qp(const struct draft *draft, __be32 field)
 static struct xr_cm_path describe_path(const struct draft *draft)
 {
 	const struct xr_av *av = &draft->path->av;
-	struct xr_cm_path path = { .source_lid = PERMISSIVE_LID,
-				   .destination_lid = PERMISSIVE_LID,
+	struct xr_cm_path path = { .source_lid = XR_PERMISSIVE_LID,
+				   .destination_lid = XR_PERMISSIVE_LID,
 				   .flow_label = htobe32(xr_av_flow_label(av) << 12),
 				   .traffic_class = xr_av_traffic_class(av),
 				   .hop_limit = xr_av_hop_limit(av),

@@ -62,13 +62,13 @@ static int ring_doorbell(struct xr_send_ring *ring, int tap, __u32 ah, const str
 		.qkey = XR_GSI_QKEY,
 		.payload_crc = ~crc32_gzip_refl(~0U, ring->payload, sizeof(*mad)),
 		.length = sizeof(*mad),
-		.flags = XR_HAS_CRC,
+		.flags = XR_HAS_CRC | XR_SOURCE_AWAITED,
 	};
 	if (write(tap, &frame, xr_doorbell_length(sizeof(*mad))) < 0)
 		return -errno;
 	if (ring->requests[0].status == XR_SEND_REFUSED)
 		return -ECONNREFUSED;
-	return ring->answer.wait_ns ? -EAGAIN : 0;
+	return ring->requests[0].status == XR_SEND_PENDING ? -EAGAIN : 0;
 }
 
 int mad_send(struct service *service, __u32 ah, struct xr_mad *mad)

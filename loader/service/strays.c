@@ -81,6 +81,16 @@ static int take_one(void *context, void *record, size_t size __attribute__((unus
 	return -EINTR;
 }
 
+static bool take_next(struct reader *reader)
+{
+	bool taken;
+
+	pthread_rwlock_rdlock(&reader->service->in_progress);
+	taken = ring_buffer__consume(reader->ring) == -EINTR;
+	pthread_rwlock_unlock(&reader->service->in_progress);
+	return taken;
+}
+
 static bool is_stale(const struct xr_stray *stray)
 {
 	return (__u32)(clock_ns(CLOCK_MONOTONIC) / NS_PER_MS) - stray->arrived_ms > STALE_MS;
@@ -104,13 +114,14 @@ static void *serve(void *argument)
 
 	for (;; usleep(REST_US)) {
 		poll(&(struct pollfd){ service->state.fd[XR_MAP_strays], POLLIN, 0 }, 1, -1);
+		/* Reading sysfs can take long, and must not hold up a successor. */
+		if (!take_next(reader) || is_stale(&reader->stray) ||
+		    kernel_answers(service, &reader->stray))
+			continue;
 		pthread_rwlock_rdlock(&service->in_progress);
-		if (ring_buffer__consume(reader->ring) == -EINTR && !is_stale(&reader->stray) &&
-		    !kernel_answers(service, &reader->stray)) {
-			pthread_mutex_lock(&service->lock);
-			answer(service, &reader->stray);
-			pthread_mutex_unlock(&service->lock);
-		}
+		pthread_mutex_lock(&service->lock);
+		answer(service, &reader->stray);
+		pthread_mutex_unlock(&service->lock);
 		pthread_rwlock_unlock(&service->in_progress);
 	}
 	return NULL;
