@@ -15,7 +15,6 @@
 
 #include "control/detour.h"
 #include "os/linker.h"
-#include "os/util.h"
 
 /* The constructor is because dlsym() is not safe in a signal handler; others may run before it. */
 #define DEFINE_NEXT(name)                                                                          \
@@ -51,12 +50,18 @@
 		mode;                                                                              \
 	})
 
-/* glob() calls none of these by name, unless it is given them. */
+/*
+ * glob() calls none of these by name, unless it is given them. A caller that was built before glibc
+ * 2.27 gives it no lstat(), and reaches today's version only because this one has none.
+ */
 #define GLOB(bits)                                                                                 \
 	DEFINE_NEXT(glob##bits)                                                                    \
 	int glob##bits(const char *pattern, int flags, int (*failed)(const char *, int),           \
 		       glob##bits##_t *found)                                                      \
 	{                                                                                          \
+		if (flags & GLOB_ALTDIRFUNC &&                                                     \
+		    !imports_version(__builtin_return_address(0), "GLIBC_2.27"))                   \
+			found->gl_lstat = found->gl_stat;                                          \
 		if (!(flags & GLOB_ALTDIRFUNC) && is_in_rdma_sysfs(pattern)) {                     \
 			flags |= GLOB_ALTDIRFUNC;                                                  \
 			found->gl_opendir = (void *)opendir;                                       \
@@ -68,16 +73,8 @@
 		return next_glob##bits()(pattern, flags, failed, found);                           \
 	}
 
-/* What stat() and its kin were in programs that were built before glibc 2.33. */
-#define FORMER(name, parameters, call)                                                             \
-	int name parameters;                                                                       \
-	int name parameters                                                                        \
-	{                                                                                          \
-		return call;                                                                       \
-	}
-
 /* clang-format off */
-/* Those that have a twin for large files. */
+/* Those that have a twin for large files. __xstat() is stat() as built before glibc 2.33. */
 #define TWINS(bits) \
 	DETOUR(int, open##bits, (const char *path, int flags, ...), path, flags, MODE_AFTER(flags)) \
 	DETOUR(int, openat##bits, (int at, const char *path, int flags, ...), \
@@ -94,10 +91,10 @@
 		int (*keep)(const struct dirent##bits *), \
 		int (*order)(const struct dirent##bits **, const struct dirent##bits **)), \
 	       path, list, keep, order) \
-	FORMER(__xstat##bits, (int version UNUSED, const char *path, struct stat##bits *file), \
-	       stat##bits(path, file)) \
-	FORMER(__lxstat##bits, (int version UNUSED, const char *path, struct stat##bits *file), \
-	       lstat##bits(path, file)) \
+	DETOUR(int, __xstat##bits, (int version, const char *path, struct stat##bits *file), \
+	       version, path, file) \
+	DETOUR(int, __lxstat##bits, (int version, const char *path, struct stat##bits *file), \
+	       version, path, file) \
 	GLOB(bits)
 
 TWINS()

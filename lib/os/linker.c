@@ -5,7 +5,6 @@
  */
 #include <gnu/libc-version.h>
 #include <link.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -40,8 +39,9 @@ static const void *table_of(const struct link_map *object, int tag)
 {
 	const ElfW(Dyn) *entry = object->l_ld;
 
-	while (entry->d_tag != tag)
-		entry++;
+	for (; entry->d_tag != tag; entry++)
+		if (entry->d_tag == DT_NULL)
+			return NULL;
 	/* Where the dynamic section is read-only, it holds offsets. */
 	return (void *)(entry->d_un.d_ptr +
 			(entry->d_un.d_ptr < object->l_addr ? object->l_addr : 0));
@@ -64,14 +64,38 @@ static void *symbol_of(const struct link_map *object, const char *name)
 	return NULL;
 }
 
+static const struct link_map *object_at(const void *address)
+{
+	Dl_info unused;
+	void *object;
+
+	return dladdr1(address, &unused, &object, RTLD_DL_LINKMAP) ? object : NULL;
+}
+
 void *symbol_beside(const void *address, const char *name)
 {
-	struct link_map *object;
-	Dl_info unused;
+	const struct link_map *object = object_at(address);
 
-	if (!dladdr1(address, &unused, (void **)&object, RTLD_DL_LINKMAP))
-		return NULL;
-	return symbol_of(object, name);
+	return object ? symbol_of(object, name) : NULL;
+}
+
+static const void *linked_entry(const void *entry, size_t offset)
+{
+	return offset ? (const char *)entry + offset : NULL;
+}
+
+bool imports_version(const void *address, const char *version)
+{
+	const struct link_map *object = object_at(address);
+	const ElfW(Verneed) *library = object ? table_of(object, DT_VERNEED) : NULL;
+	const char *names = library ? table_of(object, DT_STRTAB) : NULL;
+
+	for (; library; library = linked_entry(library, library->vn_next))
+		for (const ElfW(Vernaux) *need = linked_entry(library, library->vn_aux); need;
+		     need = linked_entry(need, need->vna_next))
+			if (is_same(names + need->vna_name, version))
+				return true;
+	return false;
 }
 
 static void *symbol_of_libc(const char *name)

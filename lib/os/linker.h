@@ -4,6 +4,7 @@
 #define XROCE_LIB_OS_LINKER_H
 
 #include <dlfcn.h>
+#include <stdbool.h>
 
 /* A lookup that is made until it succeeds. Threads may race to make it. */
 #define CACHED(lookup)                                                                             \
@@ -18,6 +19,9 @@
 
 /* The loaded object that holds this address must have GNU hashes. NULL if it lacks the name. */
 void *symbol_beside(const void *address, const char *name);
+
+/* Whether the loaded object that holds this address was linked to a symbol of that version. */
+bool imports_version(const void *address, const char *version);
 
 typeof(&dlsym) libc_dlsym(void);
 

@@ -34,6 +34,21 @@ setup() {
 	done
 }
 
+@test "a program that was built for an older glibc runs as before" {
+	[[ $(uname -m) == x86_64 ]] || skip "it names x86-64's version of glob()"
+	stage "$BUILD/tests/namespace/veteran"
+	run -0 verbs 1 veteran
+	one_line_says '^/etc/passwd$'
+}
+
+@test "a library that makes stat() of __xstat(), as fakeroot's does, may come after xroce's" {
+	cc -w -shared -fPIC -x c -o shim.so - <<-'EOF'
+		int __xstat64(int version, const char *path, void *file);
+		int stat64(const char *path, void *file) { return __xstat64(1, path, file); }
+	EOF
+	LD_PRELOAD=$STAGE/libxroce-verbs.so:$STAGE/shim.so dash -c 'test -e /'
+}
+
 @test "a program that finds no device is told why, in one line" {
 	run as_user 2 env LD_PRELOAD="$STAGE/libxroce-verbs.so" ibv_devices
 	[[ $(grep -c '^xroce:' <<<"$output") == 1 ]]

@@ -12,9 +12,9 @@ $(BUILD)/tests/namespace/tcx: $(call objects,tests/namespace/tcx.c)
 
 test-programs fault-programs guest-programs: $(BUILD)/tests/namespace/tcx
 
-FINDERS := $(addprefix $(BUILD)/tests/namespace/,opener overrun-gcc overrun-clang)
+FINDERS := $(addprefix $(BUILD)/tests/namespace/,opener veteran overrun-gcc overrun-clang)
 
-$(BUILD)/tests/namespace/opener: $(call objects,tests/namespace/opener.c)
+$(addprefix $(BUILD)/tests/namespace/,opener veteran): $(BUILD)/%: $(call objects,%.c)
 	@mkdir -p $(@D)
 	$(COMPILE) $(LDFLAGS) -o $@ $^
 
