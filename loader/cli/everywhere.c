@@ -30,11 +30,10 @@ static const struct argp preload_argp = {
 	       "  xroce preload",
 };
 
+/* A sticky folder will not do: once /tmp has been emptied, anyone can make the path anew. */
 static bool is_roots_alone(const struct stat *file)
 {
-	const bool sticky = S_ISDIR(file->st_mode) && file->st_mode & S_ISVTX;
-
-	return !file->st_uid && (sticky || !(file->st_mode & (S_IWGRP | S_IWOTH)));
+	return !file->st_uid && !(file->st_mode & (S_IWGRP | S_IWOTH));
 }
 
 /* It will run as every user, root too. */
@@ -74,6 +73,9 @@ int do_preload(int argc, char **argv)
 	int error = 0;
 
 	parse_command(&preload_argp, 0, argc, argv, &wanted);
+	if (command_has_namespace())
+		usage_error("--netns does not reach a container's " PRELOAD_LIST
+			    ", so run this inside it");
 	/* A container's root will do, for its own programs. */
 	if (wanted && geteuid())
 		return fail(-EPERM, "changing " PRELOAD_LIST " needs root; run it with sudo");

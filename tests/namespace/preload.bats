@@ -9,6 +9,10 @@ setup() {
 	load_on 1
 	mkdir etc work
 	LIST=$STAGE/etc/ld.so.preload
+	# Not under /tmp, which anyone can write.
+	for folder in first other; do
+		install -D -t "etc/$folder" xroce libxroce-verbs.so
+	done
 }
 
 # with_own_etc COMMAND...: on host 1. `ip netns exec` gives it mounts of its own.
@@ -33,8 +37,8 @@ as_nobody() {
 		[[ $output != *xroce0* ]]
 	done
 
-	run -0 with_own_etc xroce preload on
-	one_line_says "^on: $STAGE/libxroce-verbs.so$"
+	run -0 with_own_etc /etc/first/xroce preload on
+	one_line_says '^on: /etc/first/libxroce-verbs.so$'
 	for program in "$(command -v ibv_devices)" ./capable ./set-uid; do
 		run -0 as_nobody env -i "$program"
 		output_has xroce0
@@ -48,36 +52,37 @@ as_nobody() {
 }
 
 @test "a second installation's xroce run shows the device once, and the service can be replaced" {
-	install -D -t other xroce libxroce-verbs.so
-	with_own_etc xroce preload on
+	with_own_etc /etc/first/xroce preload on
 	with_own_etc xroce upgrade
 
-	run -0 as_nobody other/xroce run ibv_devices
+	run -0 as_nobody /etc/other/xroce run ibv_devices
 	[[ $(grep -c xroce0 <<<"$output") == 1 ]]
 }
 
 @test "other entries and comments stay, and a second on replaces the first" {
 	printf '# libxroce-verbs.so\nlibm.so.6' >"$LIST"
-	install -D -t other xroce libxroce-verbs.so
 
-	with_own_etc other/xroce preload on
-	with_own_etc xroce preload on
-	[[ $(<"$LIST") == $'# libxroce-verbs.so\nlibm.so.6\n'$STAGE/libxroce-verbs.so ]]
-	echo "$STAGE/other/libxroce-verbs.so libdl.so.2" >>"$LIST"
+	with_own_etc /etc/other/xroce preload on
+	with_own_etc /etc/first/xroce preload on
+	[[ $(<"$LIST") == $'# libxroce-verbs.so\nlibm.so.6\n/etc/first/libxroce-verbs.so' ]]
+	echo '/etc/other/libxroce-verbs.so libdl.so.2' >>"$LIST"
 	with_own_etc xroce preload off
 	[[ $(<"$LIST") == $'# libxroce-verbs.so\nlibm.so.6\n libdl.so.2' ]]
 }
 
-@test "a library that another user could replace is refused, and so is a user" {
-	install -D -t theirs/bin xroce libxroce-verbs.so
-	chown 65534 theirs
+@test "a library that another user could replace is refused, and so are a user and --netns" {
+	chown 65534 etc/other
 
-	run -1 with_own_etc theirs/bin/xroce preload on
-	one_line_says "others than root can change $STAGE/theirs,"
+	run -1 with_own_etc /etc/other/xroce preload on
+	one_line_says 'others than root can change /etc/other,'
+	run -1 with_own_etc xroce preload on
+	one_line_says 'others than root can change /tmp,'
 	run -1 as_nobody xroce preload on
 	one_line_says sudo
 	run -2 with_own_etc xroce preload yes
-	[[ -z $(ls etc) ]]
+	run -2 with_own_etc /etc/first/xroce preload on --netns "$(namespace_of 2)"
+	one_line_says 'run this inside'
+	[[ $(ls etc) == $'first\nother' ]]
 }
 
 @test "xroce run says that a static program will find no device" {
