@@ -44,7 +44,7 @@ void take_only_argument(const char **into, const char *argument)
 
 int require_root(const char *what)
 {
-	if (xr_root_uid())
+	if (xr_root_uid(0))
 		return fail(-EPERM,
 			    "%s needs the host's root, and this is a user namespace; run it "
 			    "outside, with sudo and --netns",

@@ -23,6 +23,14 @@ as_uid() {
 	output_has '^xroce0 .*eth0'
 }
 
+@test "a rootless program without /proc finds the device" {
+	two_hosts
+	load_on 1
+
+	run -0 as_user 1 "${ROOTLESS[@]}" --mount xroce run sh -c 'mount -t tmpfs none /proc && ibv_devices'
+	output_has '^ +xroce0'
+}
+
 @test "a namespace's root may not manage the device" {
 	two_hosts
 	load_on 1

@@ -171,11 +171,11 @@ XR_INLINE int xr_call(int fd, struct xr_call *call)
 }
 
 /* What the host's root is called in this user namespace. It owns the kernel's own files. */
-XR_INLINE uid_t xr_root_uid(void)
+XR_INLINE uid_t xr_root_uid(uid_t without_proc)
 {
 	struct stat file;
 
-	return lstat("/proc/self", &file) ? 0 : file.st_uid;
+	return lstat("/proc/self", &file) ? without_proc : file.st_uid;
 }
 
 /*
@@ -214,7 +214,7 @@ XR_INLINE int xr_connect(unsigned int device, struct ucred *service)
 	if (connect(fd, (struct sockaddr *)&address, length) || ioctl(fd, FIONBIO, &blocking) ||
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, service, &size))
 		error = -errno;
-	else if (service->uid != xr_root_uid())
+	else if (service->uid != xr_root_uid(service->uid))
 		error = -EPERM;
 	else
 		error = service->uid ? xr_demand_proof(fd) : 0;
