@@ -82,6 +82,8 @@
 	DETOUR(int, __open##bits##_2, (const char *path, int flags), path, flags) \
 	DETOUR(int, __openat##bits##_2, (int at, const char *path, int flags), at, path, flags) \
 	DETOUR(FILE *, fopen##bits, (const char *path, const char *mode), path, mode) \
+	DETOUR(FILE *, freopen##bits, (const char *path, const char *mode, FILE *stream), \
+	       path, mode, stream) \
 	DETOUR(int, stat##bits, (const char *path, struct stat##bits *file), path, file) \
 	DETOUR(int, lstat##bits, (const char *path, struct stat##bits *file), path, file) \
 	DETOUR(int, fstatat##bits, (int at, const char *path, struct stat##bits *file, int flags), \

@@ -2,15 +2,16 @@
 #include "cm/lock.h"
 
 pthread_mutex_t cm_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct fork_lock fork_lock = { .mutex = &cm_mutex };
 
 static void before_fork(void)
 {
-	pthread_mutex_lock(&cm_mutex);
+	lock_for_fork(&fork_lock);
 }
 
 static void after_fork(void)
 {
-	pthread_mutex_unlock(&cm_mutex);
+	unlock_after_fork(&fork_lock);
 }
 
 static __attribute__((constructor(FORK_ORDER_CM))) void watch_forks(void)

@@ -8,6 +8,7 @@
 
 /* Before any lock of a context. */
 static pthread_mutex_t contexts_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct fork_lock fork_lock = { .mutex = &contexts_mutex };
 static LIST_HEAD(, context) contexts;
 
 void context_init_locks(struct context *context)
@@ -38,7 +39,8 @@ static void before_fork(void)
 	struct context *context;
 	struct channel *channel;
 
-	pthread_mutex_lock(&contexts_mutex);
+	if (!lock_for_fork(&fork_lock))
+		return;
 	LIST_FOREACH(context, &contexts, on_process) {
 		for (unsigned int i = 0; i < context->engine_limit; i++)
 			pthread_mutex_lock(&context->engine_locks[i].mutex);
@@ -54,6 +56,8 @@ static void after_fork(void)
 	struct context *context;
 	struct channel *channel;
 
+	if (!fork_lock.held)
+		return;
 	LIST_FOREACH(context, &contexts, on_process) {
 		pthread_mutex_unlock(&context->async.mutex);
 		LIST_FOREACH(channel, &context->channels, on_context)
@@ -62,7 +66,7 @@ static void after_fork(void)
 		for (unsigned int i = 0; i < context->engine_limit; i++)
 			pthread_mutex_unlock(&context->engine_locks[i].mutex);
 	}
-	pthread_mutex_unlock(&contexts_mutex);
+	unlock_after_fork(&fork_lock);
 }
 
 /* To a child the port is gone. */

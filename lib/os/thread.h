@@ -4,6 +4,7 @@
 #define XROCE_LIB_OS_THREAD_H
 
 #include <pthread.h>
+#include <sys/single_threaded.h>
 
 #include "os/util.h"
 
@@ -16,6 +17,28 @@ enum {
 	FORK_ORDER_CORE,
 	FORK_ORDER_CM,
 };
+
+struct fork_lock {
+	pthread_mutex_t *mutex;
+	bool held;
+};
+
+/* Not in a process of one thread, where a signal handler may fork in the middle of a fork(). */
+XR_INLINE bool lock_for_fork(struct fork_lock *lock)
+{
+	if (__libc_single_threaded)
+		return false;
+	pthread_mutex_lock(lock->mutex);
+	return lock->held = true;
+}
+
+XR_INLINE void unlock_after_fork(struct fork_lock *lock)
+{
+	if (!lock->held)
+		return;
+	lock->held = false;
+	pthread_mutex_unlock(lock->mutex);
+}
 
 /* Differs between a process and every child that it forks. */
 unsigned int fork_generation(void);

@@ -49,6 +49,21 @@ setup() {
 	LD_PRELOAD=$STAGE/libxroce-verbs.so:$STAGE/shim.so dash -c 'test -e /'
 }
 
+@test "a signal handler may fork in the middle of a fork" {
+	cc -x c -o respawn - <<-'EOF'
+		#include <signal.h>
+		#include <unistd.h>
+		static int left = 200;
+		static void spawn(int signal) { if (left-- > 0 && !fork()) _exit(0); }
+		int main(void) { sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = spawn }, 0); while (left > 0) spawn(0); }
+	EOF
+	verbs 1 timeout "$PATIENCE" ./respawn
+}
+
+@test "a program that reads by freopen() finds sysfs" {
+	[[ $(verbs 1 uniq /sys/class/infiniband/xroce0/parent) == eth0 ]]
+}
+
 @test "a program that finds no device is told why, in one line" {
 	run as_user 2 env LD_PRELOAD="$STAGE/libxroce-verbs.so" ibv_devices
 	[[ $(grep -c '^xroce:' <<<"$output") == 1 ]]
