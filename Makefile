@@ -2,7 +2,7 @@
 #
 # Plain `make` only builds. Each folder's rules.mk adds its own targets.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 
 CLANG ?= clang
