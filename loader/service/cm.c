@@ -101,7 +101,7 @@ static int seal_reply(struct draft *draft)
 
 	if (!is_users_qp(draft, draft->mad->reply.qpn))
 		return -EPERM;
-	if (draft->id ? draft->mailbox->binding.families : !may_become_mailbox(draft->mailbox))
+	if (draft->id ? !draft->id->accepted : !may_become_mailbox(draft->mailbox))
 		return -EINVAL;
 	if (!draft->id) {
 		if (!find_request(draft, &asked))
@@ -109,6 +109,7 @@ static int seal_reply(struct draft *draft)
 		mailbox_make(draft->mailbox,
 			     &(struct xr_binding){ .port = asked.port, .space = XR_TCP });
 		open_id(draft, asked.transaction, draft->mad->receiver_id);
+		draft->id->accepted = true;
 	}
 	draft->mad->reply.guid = service_guid(draft->service);
 	return 0;

@@ -98,6 +98,20 @@ CASE(only_the_listener_can_accept_or_reject_a_connection)
 	assert_ok(rdma_reject(next_request()->id, NULL, 0));
 }
 
+CASE(a_requester_cannot_reply_even_once_it_has_passed_its_port_on)
+{
+	struct rogue rogue = rogue_for_the_case();
+	const struct xr_mad reply = { .attribute = htons(XR_CM_REPLY),
+				      .reply.qpn = htonl(rogue.message.qpn << 8) };
+	const __u32 heir = raw_qp();
+
+	defer(destroy_mailbox, (void *)(uintptr_t)heir);
+	assert_int_equal(send_as(&rogue, request_of(&rogue)), ECONNREFUSED);
+	assert_int_equal(send_as(&rogue, reply), EINVAL);
+	assert_ok(CALL(XR_LISTEN, .listen = { .qpn = rogue.message.qpn, .heir = heir }));
+	assert_int_equal(send_as(&rogue, reply), EINVAL);
+}
+
 CASE(a_socket_is_proof_only_for_its_own_port)
 {
 	const union xr_arguments low = {
@@ -224,6 +238,7 @@ int test_mads(void)
 		TEST(a_request_comes_from_the_senders_own_port_whatever_it_says),
 		TEST(a_repeated_or_unsound_request_makes_no_event),
 		TEST(only_the_listener_can_accept_or_reject_a_connection),
+		TEST(a_requester_cannot_reply_even_once_it_has_passed_its_port_on),
 		TEST(a_socket_is_proof_only_for_its_own_port),
 		TEST(a_withdrawal_may_name_any_guid),
 		TEST(requests_and_farewells_in_a_loop),

@@ -81,7 +81,8 @@ struct xr_cm_id {
 	__u32 ah; /* these three are for the farewell */
 	__u32 peer_qpn;
 	__u16 farewell; /* the MAD that the peer gets if this end goes now, or 0 */
-	__u8 reserved[18];
+	bool accepted; /* a request that was delivered to its context */
+	__u8 reserved[17];
 };
 
 /* A record in xr_strays: a MAD from the wire that no mailbox wants, and whose sender waits. */
