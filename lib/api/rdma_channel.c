@@ -4,6 +4,7 @@
 #include "api/device.h"
 #include "api/rdma_channel.h"
 #include "cm/connection.h"
+#include "cm/lifecycle.h"
 #include "cm/sidr.h"
 #include "core/context.h"
 #include "os/descriptor.h"
@@ -78,7 +79,7 @@ void rdma_destroy_event_channel(struct rdma_event_channel *rdma)
 	struct rdma_event_channel *real = channel ? channel->real : rdma;
 
 	if (channel)
-		event_channel_close(channel);
+		cm_destroy_channel(channel);
 	if (real)
 		REAL(rdma_destroy_event_channel)(real);
 }

@@ -332,10 +332,13 @@ static void note_seen(struct event *event)
 		report_rejection(id, id->withdrawn_for, NULL);
 }
 
+/* As in Linux, one that finds the backlog full gets no answer, and may find room when repeated. */
 static void take_request(struct id *listener, const struct requester *requester,
 			 const struct xr_mad *mad)
 {
-	struct id *id = request_begin(listener, requester, &mad->request.ip);
+	struct id *id = backlog_is_full(listener)
+				? NULL
+				: request_begin(listener, requester, &mad->request.ip);
 	enum xr_cm_reason reason;
 	struct event *event;
 

@@ -186,6 +186,13 @@ bool event_acknowledge(const struct rdma_cm_event *rdma)
 	return true;
 }
 
+bool events_go_to(const struct event_source *owner, const struct event_channel *channel)
+{
+	LOCKED(&cm_mutex);
+
+	return !owner->closed && owner->channel == channel;
+}
+
 unsigned int events_queued(const struct event_source *owner)
 {
 	LOCKED(&cm_mutex);

@@ -72,6 +72,7 @@ int event_take(const struct event_channel *wanted, struct event **taken);
 /* False if it is not one of ours. */
 bool event_acknowledge(const struct rdma_cm_event *rdma);
 
+bool events_go_to(const struct event_source *owner, const struct event_channel *channel);
 unsigned int events_queued(const struct event_source *owner);
 void events_await_acks(const struct event_source *owner);
 

@@ -80,7 +80,8 @@ static void end(struct id *id)
 		event_channel_close(id->source.channel);
 }
 
-void cm_destroy(struct id *id)
+/* The requests that the program has not seen go with their listener. */
+static void silence(struct id *id)
 {
 	struct events unseen = TAILQ_HEAD_INITIALIZER(unseen);
 	const bool listened = stop_events(id, &unseen) == ID_LISTENING;
@@ -94,7 +95,23 @@ void cm_destroy(struct id *id)
 	}
 	if (listened && id->space == &tcp_space)
 		connections_lose_listener(id);
+}
+
+void cm_destroy(struct id *id)
+{
+	silence(id);
 	events_await_acks(&id->source);
 	end(id);
 	id_remove(id);
+}
+
+void cm_destroy_channel(struct event_channel *channel)
+{
+	for (struct id *id = id_next(NULL); id; id = id_next(id)) {
+		if (!events_go_to(&id->source, channel))
+			continue;
+		silence(id);
+		end(id);
+	}
+	event_channel_close(channel);
 }

@@ -13,4 +13,7 @@ int cm_migrate(struct id *id, struct event_channel *channel);
 /* Waits likewise, and until then the id stays usable. Leaves a twin as librdmacm would know it. */
 void cm_destroy(struct id *id);
 
+/* As in the kernel, this ends the ids that are left on it. They can then only be destroyed. */
+void cm_destroy_channel(struct event_channel *channel);
+
 #endif

@@ -63,11 +63,16 @@ struct id *request_begin(struct id *listener, const struct requester *requester,
 	return id;
 }
 
+bool backlog_is_full(const struct id *listener)
+{
+	return events_queued(&listener->source) >= listener->backlog;
+}
+
 struct event *request_event(struct id *id, struct id *listener, const struct xr_ip_header *ip)
 {
 	struct event *event = NULL;
 
-	if (!ip->version && events_queued(&listener->source) < listener->backlog)
+	if (!ip->version && !backlog_is_full(listener))
 		event = event_new(&id->source, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
 	if (!event)
 		return NULL;

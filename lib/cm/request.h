@@ -27,6 +27,8 @@ struct id *request_find(const struct requester *requester, const struct port_spa
 struct id *request_begin(struct id *listener, const struct requester *requester,
 			 const struct xr_ip_header *ip);
 
+bool backlog_is_full(const struct id *listener);
+
 /* For the caller to fill in. NULL if the backlog is full or the header is of another version. */
 struct event *request_event(struct id *id, struct id *listener, const struct xr_ip_header *ip);
 

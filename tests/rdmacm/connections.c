@@ -161,17 +161,62 @@ CASE(each_address_has_its_own_listener_on_a_port)
 	assert_ptr_equal(next_request()->listen_id, other);
 }
 
-CASE(a_full_backlog_rejects_connections_and_so_does_the_end_of_a_listener)
+CASE(a_full_backlog_leaves_a_request_to_be_repeated_and_the_end_of_a_listener_rejects)
 {
-	struct rdma_cm_id *first, *second, *listener;
+	struct rdma_cm_id *other = new_id(clients), *first, *last, *listener;
 
 	assert_ok(rdma_create_id(servers, &listener, NULL, RDMA_PS_TCP));
 	listening(listener, 1);
 	first = asking();
-	second = asking();
-	assert_ptr_equal(expect(clients, RDMA_CM_EVENT_REJECTED, XR_REJECT_BY_PROGRAM)->id, second);
+	asking();
+	/* An answer to that would come before this one. */
+	assert_ok(rdma_bind_addr(other, address(OTHER_ADDRESS, PORT)));
+	assert_ok(rdma_listen(other, 0));
+	last = with_qp(route_to(new_id(clients), OTHER_ADDRESS));
+	assert_ok(rdma_connect(last, NULL));
+	assert_ok(rdma_reject(expect(clients, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id, NULL, 0));
+	assert_ptr_equal(expect(clients, RDMA_CM_EVENT_REJECTED, XR_REJECT_BY_PROGRAM)->id, last);
+
 	assert_ok(rdma_destroy_id(listener));
 	assert_ptr_equal(expect(clients, RDMA_CM_EVENT_REJECTED, XR_REJECT_BY_PROGRAM)->id, first);
+	assert_false(is_readable(clients, 0));
+}
+
+CASE(a_listener_on_any_address_and_port_is_found_at_the_one_that_it_shows)
+{
+	struct rdma_cm_id *listener = new_id(servers), *client = new_id(clients);
+	uint16_t port;
+
+	assert_ok(rdma_bind_addr(listener, address("0.0.0.0", 0)));
+	assert_ok(rdma_listen(listener, 0));
+	port = ntohs(rdma_get_src_port(listener));
+	assert_ok(rdma_resolve_addr(client, NULL, address(OTHER_ADDRESS, port), 1000));
+	expect(clients, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+	assert_ok(rdma_resolve_route(client, 1000));
+	expect(clients, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
+	assert_memory_equal(rdma_get_local_addr(connected_from(client).server),
+			    address(OTHER_ADDRESS, port), sizeof(struct sockaddr_in));
+}
+
+CASE(the_end_of_a_channel_ends_the_ids_that_are_left_on_it)
+{
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	struct rdma_cm_id *listener = listening(new_id(channel), 0), *unanswered;
+	struct ends ends = { .client = asking() };
+
+	ends.server = with_qp(expect(channel, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id);
+	assert_ok(rdma_accept(ends.server, NULL));
+	expect(clients, RDMA_CM_EVENT_ESTABLISHED, 0);
+	expect(channel, RDMA_CM_EVENT_ESTABLISHED, 0);
+	unanswered = asking();
+	assert_true(is_readable(channel, PATIENCE_SECONDS * 1000));
+
+	rdma_destroy_event_channel(channel);
+	assert_ptr_equal(expect(clients, RDMA_CM_EVENT_REJECTED, XR_REJECT_BY_PROGRAM)->id,
+			 unanswered);
+	assert_ptr_equal(expect(clients, RDMA_CM_EVENT_DISCONNECTED, 0)->id, ends.client);
+	assert_fails(rdma_listen(listener, 0), EINVAL);
+	new_listener();
 }
 
 CASE(a_connection_outlives_its_listener_whose_port_is_free_at_once)
@@ -346,7 +391,9 @@ int test_connections(void)
 		TEST(each_port_space_has_its_own_ports),
 		TEST(ids_that_reuse_an_address_connect_from_one_port_on_which_none_can_listen),
 		TEST(each_address_has_its_own_listener_on_a_port),
-		TEST(a_full_backlog_rejects_connections_and_so_does_the_end_of_a_listener),
+		TEST(a_full_backlog_leaves_a_request_to_be_repeated_and_the_end_of_a_listener_rejects),
+		TEST(a_listener_on_any_address_and_port_is_found_at_the_one_that_it_shows),
+		TEST(the_end_of_a_channel_ends_the_ids_that_are_left_on_it),
 		TEST(a_connection_outlives_its_listener_whose_port_is_free_at_once),
 		TEST(a_disconnection_reaches_both_ends_and_is_followed_by_time_wait),
 		TEST(a_requester_that_is_destroyed_withdraws_its_request),
