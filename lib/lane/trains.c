@@ -3,8 +3,6 @@
 #include <netinet/udp.h>
 #include <sys/uio.h>
 
-#include <xroce/abi/train.h>
-
 #include "lane/trains.h"
 #include "os/descriptor.h"
 
@@ -15,11 +13,6 @@
 #define SHORTEST_AMONG_CLONES 8
 /* In the place of the only doorbell. */
 #define SHORTEST_ALONE 2
-
-static enum xr_framing framing_of(const struct send *send)
-{
-	return send->route->ipv4 ? XR_FRAMING_IPV4 : XR_FRAMING_IPV6;
-}
 
 static bool may_ride(const struct xr_request *request, const struct send *send)
 {
@@ -37,8 +30,7 @@ static bool are_alike(const struct xr_request *a, const struct xr_request *b)
 static struct span first_part(struct span run, const struct xr_request *request,
 			      const struct send *send)
 {
-	const uint32_t most = (XR_LONGEST_TRAIN - xr_train_header_length(framing_of(send))) /
-			      xr_request_bytes(request);
+	const uint32_t most = train_room(send) / xr_request_bytes(request);
 	const uint32_t count = run.end - run.first, parts = (count + most - 1) / most;
 
 	return (struct span){ run.first, run.first + (count + parts - 1) / parts };

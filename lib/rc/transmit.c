@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "core/ah.h"
+#include "lane/trains.h"
 #include "rc/completer.h"
 #include "rc/connected_qp.h"
 #include "rc/replies.h"
@@ -73,14 +74,13 @@ static void commit(struct qp *qp, struct batch *batch, const struct outgoing *ou
  */
 static uint32_t end_on_whole_train(struct batch *batch, uint32_t riders)
 {
-	const uint32_t room = XR_LONGEST_TRAIN - xr_train_header_length(XR_FRAMING_IPV6);
 	const struct xr_request *last;
 
 	if (!batch->frames || !batch->tap->trains)
 		return 0;
 	last = &batch->tap->shared->requests[batch->count - 1];
 	riders = riders && batch->count > 1 && last->length == last[-1].length ? riders + 1 : 1;
-	if ((riders + 1) * xr_request_bytes(last) <= room)
+	if ((riders + 1) * xr_request_bytes(last) <= train_room(&batch->sends[batch->count - 1]))
 		return riders;
 	if (batch->count + riders > XR_BATCH)
 		batch_flush(batch);
