@@ -37,11 +37,11 @@ static void check_mtu(struct examination *exam, const struct link *nic)
 		remedy(exam, "ip link set %s mtu %u", quote(nic->name).text, USUAL_MTU);
 	} else if (payload < XR_MAX_PAYLOAD) {
 		finding(exam, "mtu", RESULT_OK,
-			"MTU %u carries messages of %u bytes; %u would carry %u%s", nic->mtu,
+			"MTU %u carries packets of %u bytes; %u would carry %u%s", nic->mtu,
 			payload, FULL_MTU, XR_MAX_PAYLOAD,
 			driver_max_mtu(&setup) ? ", but not natively" : "");
 	} else {
-		finding(exam, "mtu", RESULT_OK, "MTU %u carries messages of %u bytes", nic->mtu,
+		finding(exam, "mtu", RESULT_OK, "MTU %u carries packets of %u bytes", nic->mtu,
 			payload);
 	}
 }

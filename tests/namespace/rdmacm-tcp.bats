@@ -68,6 +68,8 @@ perftest_pair() {
 	output_has 'end 0$'
 	finish server
 	has_printed server 'end 0$'
+	# Its request, its confirmation and its message.
+	(($(counter 1 rx_messages) >= 3))
 }
 
 @test "rstream checks its data, with sockets that block and that do not" {
