@@ -197,8 +197,13 @@ static bool send_some(struct batch *batch, struct attempts *attempts)
 	struct span span = { batch->next, batch->count };
 
 	if (batch->frames && batch->tap->trains && !attempts->no_trains) {
-		const struct span train = trains_find(batch->tap, batch->sends, span);
+		struct span train = trains_find(batch->tap, batch->sends, span);
 
+		/* What comes before it takes a write anyway, so there a short run will do. */
+		if (train.first != span.first && train.first != span.end) {
+			span.end = train.first;
+			train = trains_find(batch->tap, batch->sends, span);
+		}
 		if (train.first == span.first) {
 			send_train(batch, train, attempts);
 			return true;

@@ -92,6 +92,17 @@ def test_frames_equal_scapys(lab, wire, endpoint, framing, chain):
     assert changes == {"tx_messages": chain.count}
 
 
+def test_a_short_run_between_trains_is_a_train_too(lab, wire, endpoint):
+    payloads = [bytes([i]) * length for i, length in enumerate([300] * 8 + [304] * 2 + [300] * 8)]
+    counters = Counters(lab)
+
+    endpoint.send_chain(roce.address("ipv4", 2), QPN, payloads, None,
+                        sgid_index=endpoint.find_gid(roce.address("ipv4", 1)))
+    for payload in payloads:
+        assert wire.receive_roce()[:-4].endswith(payload)
+    assert counters.changes()["tx_trains"] == 3
+
+
 def test_tshark_finds_good_checksums_and_each_psn(wire, endpoint, tmp_path):
     wrpcap(str(tmp_path / "sent.pcap"), send_all(wire, endpoint), linktype=1)
     fields = ["ip.checksum.status", "udp.checksum.status", "ip.id", "infiniband.bth.psn",
