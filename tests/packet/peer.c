@@ -58,7 +58,7 @@ void peer_send(struct endpoint *endpoint, const struct peer_send *send)
 }
 
 void peer_send_chain(struct endpoint *endpoint, const struct peer_send *send, uint32_t count,
-		     const uint8_t *payloads, const uint32_t *immediates)
+		     const uint8_t *payloads, const uint32_t *lengths, const uint32_t *immediates)
 {
 	const struct message message = message_of(send);
 	struct send_request chain[DEFAULT_DEPTH], model;
@@ -66,11 +66,11 @@ void peer_send_chain(struct endpoint *endpoint, const struct peer_send *send, ui
 
 	assert_in_range(count, 1, DEFAULT_DEPTH);
 	prepare_send(endpoint, &message, &model);
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; i < count; payloads += lengths[i++]) {
 		struct ibv_send_wr *wr = &chain[i].wr;
 
-		memcpy(endpoint->slots[i], payloads + i * send->length, send->length);
-		chain[i].sge[0] = slot_sge(endpoint, i, 0, send->length);
+		memcpy(endpoint->slots[i], payloads, lengths[i]);
+		chain[i].sge[0] = slot_sge(endpoint, i, 0, lengths[i]);
 		*wr = model.wr;
 		wr->wr_id = i;
 		wr->sg_list = chain[i].sge;

@@ -30,7 +30,7 @@ int peer_poll(struct endpoint *endpoint, struct ibv_wc *wc);
 void peer_send(struct endpoint *endpoint, const struct peer_send *send);
 /* One post. The payloads follow each other, and immediates is NULL for none. */
 void peer_send_chain(struct endpoint *endpoint, const struct peer_send *send, uint32_t count,
-		     const uint8_t *payloads, const uint32_t *immediates);
+		     const uint8_t *payloads, const uint32_t *lengths, const uint32_t *immediates);
 
 void peer_post_work(const struct connection *connection, const struct peer_work *work);
 int peer_poll_connection(const struct connection *connection, struct ibv_wc *wc);

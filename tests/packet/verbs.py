@@ -118,7 +118,8 @@ class Endpoint:
         c.peer_send(self.handle, byref(Send(destination.encode(), qpn, length, qkey, **more)))
 
     def send_chain(self, destination, qpn, payloads, immediates=None, **more):
-        """In one post. The payloads have one length."""
+        """In one post."""
         send = Send(destination.encode(), qpn, len(payloads[0]), QKEY, **more)
         c.peer_send_chain(self.handle, byref(send), len(payloads), b"".join(payloads),
+                          (c_uint32 * len(payloads))(*map(len, payloads)),
                           immediates and (c_uint32 * len(immediates))(*immediates))
