@@ -235,7 +235,7 @@ static int connection_disconnect(struct id *id)
 	LOCKED(&id->mutex);
 
 	if (error || !is_open(id))
-		return error ?: id->state >= ID_DISCONNECTING ? 0 : EINVAL;
+		return error ?: id->state >= ID_ASKING ? 0 : EINVAL;
 	return begin_disconnecting(id);
 }
 

@@ -106,6 +106,7 @@ CASE(a_rejected_request_gets_the_data_and_a_flushed_qp)
 	expect_data(expect(clients, RDMA_CM_EVENT_REJECTED, XR_REJECT_BY_PROGRAM), data,
 		    REJECT_DATA);
 	assert_int_equal(attributes_of(client).qp_state, IBV_QPS_ERR);
+	assert_ok(rdma_disconnect(client));
 }
 
 CASE(each_port_space_has_its_own_ports)
