@@ -59,10 +59,11 @@ class Tap:
 
     def __init__(self, namespace, interface="eth0"):
         namespace.enter()
-        self.socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(ETH_P_ALL))
+        # With a protocol from the start, it would hear every interface until it is bound.
+        self.socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
         self.socket.setsockopt(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)
         self.socket.setsockopt(SOL_PACKET, PACKET_AUXDATA, 1)
-        self.socket.bind((interface, 0))
+        self.socket.bind((interface, ETH_P_ALL))
         self.socket.settimeout(PATIENCE)
 
     def send(self, frame):
