@@ -112,9 +112,12 @@ has_new_service() {
 	printf '[Service]\nType=oneshot\nUser=nobody\nExecStart=%s\n' "$(command -v ibv_devinfo)" \
 		>units/verbs.service
 	systemctl start "$UNIT"
-	on_system xroce preload on
+	# Not under /tmp, which anyone can write.
+	install -D -t /opt/xroce xroce libxroce-verbs.so
+	on_system /opt/xroce/xroce preload on
 	run systemctl start verbs.service
-	on_system xroce preload off
+	on_system /opt/xroce/xroce preload off
+	rm -r /opt/xroce
 	systemctl stop "$UNIT"
 
 	((status == 0))
